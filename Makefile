@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test test-slow test-install lint
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[test]"
+	touch $@
+
+.venv/lint-installed: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[lint]"
+	touch $@
+
+demo: install
+	$(BIN)/stable run constrained --model offline --population 6 --evaluations 24 --audit quick
+
+test: install
+	$(BIN)/pytest -q -n auto
+
+test-slow: install
+	$(BIN)/pytest -q -n auto -m slow
+
+test-install: install
+	$(BIN)/pytest -q -m install
+
+lint: .venv/lint-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright

@@ -1,0 +1,1 @@
+"""The method's data and arithmetic. No I/O."""

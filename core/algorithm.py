@@ -1,0 +1,97 @@
+"""Components, algorithms, and the candidates of a search."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from .code import normalise
+
+Level = Literal["initial", "upper", "lower"]
+Source = Literal["measured", "inherited", "duplicate", "failed"]
+
+
+class Value(BaseModel):
+    """Immutable data that goes to and from JSON."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+def digest(data: object) -> str:
+    """A short, stable name for JSON data."""
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
+
+
+class Component(Value):
+    code: str
+    """The source of one module, which defines the component's function."""
+    idea: str = ""
+
+    @property
+    def code_hash(self) -> str:
+        return digest(normalise(self.code))
+
+
+class Insight(Value):
+    """How one component fares within one algorithm."""
+
+    strength: str = ""
+    drawback: str = ""
+
+
+class Algorithm(Value):
+    components: dict[str, Component]
+    """By function name, in the task's order."""
+
+    @property
+    def code(self) -> dict[str, str]:
+        return {name: component.code for name, component in self.components.items()}
+
+    @property
+    def code_hash(self) -> str:
+        """Equal for algorithms that differ only in comments, docstrings, layout or ideas."""
+        return digest({name: part.code_hash for name, part in self.components.items()})
+
+    def replacing(self, components: Mapping[str, Component]) -> "Algorithm":
+        return Algorithm(components={**self.components, **components})
+
+
+class Candidate(Value):
+    """An algorithm that a search made, and what became of it."""
+
+    id: str
+    phase: int
+    slot: int
+    level: Level
+    operator: str
+    """`start`, `write`, `mutation`, or a crossover branch of `core.operator`."""
+    name: str | None = None
+    """The name of a starting algorithm."""
+    parents: tuple[str, ...] = ()
+    space: str | None = None
+    """At the lower level, the component that was evolved."""
+    host: str | None = None
+    """At the lower level, the algorithm that the new component was put in."""
+    algorithm: Algorithm
+    """Has no components if the reply held no code."""
+    code_hash: str
+    source: Source
+    evaluated: bool = False
+    """Whether it used one of the budget's evaluations."""
+    fitness: float | None = None
+    """As the task defines it. None for failures and duplicates."""
+    loss: float | None = None
+    """The fitness with its sign set so that lower is better. Ranking uses this."""
+    scores: tuple[float, ...] = ()
+    """If measured, the mean over seeds on each training instance."""
+    cpu_seconds: float = 0.0
+    """If measured, the slowest seed's time on all training instances."""
+    same_as: str | None = None
+    """The parent whose fitness an heir has, or the algorithm that a duplicate repeats."""
+    insights: dict[str, Insight] = {}
+    repairs: int = 0
+    cause: str | None = None
+    """For a failure, `reply` or a `Measurement.cause`."""
+    error: str | None = None

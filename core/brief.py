@@ -1,0 +1,67 @@
+"""What the search knows of a task: plain data, stored with the run."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from .algorithm import Algorithm, Component, Value
+
+Split = Literal["trial", "train", "holdout"]
+Cause = Literal["exception", "invalid", "time", "memory", "crash", "output", "budget"]
+
+
+class TaskRef(Value):
+    """How to load a task."""
+
+    source: str
+    """The name of a built-in task, or the absolute path of a Python file."""
+    options: dict[str, JsonValue] = {}
+    """Keyword arguments for a built-in task, such as `train` and `holdout`."""
+
+
+class Role(Value):
+    """One of the task's components, as the model is told of it."""
+
+    name: str
+    signature: str
+    purpose: str
+    start: Component | None = None
+    """The component's own starting code, if the task gives one."""
+
+
+class Brief(Value):
+    name: str
+    description: str
+    roles: tuple[Role, ...]
+    starters: dict[str, Algorithm]
+    named: dict[str, Algorithm] = {}
+    """Algorithms that users can name but a search does not start from."""
+    train: tuple[str, ...]
+    """The instances' names. They are for people, and never go in a prompt."""
+    holdout: tuple[str, ...] = ()
+    maximize: bool = False
+    time_limit: float | None = None
+    calibration: dict[str, list[dict[str, JsonValue]]] = {}
+    """By split, what `Task.calibrate` gave for each instance."""
+    fingerprint: str
+    """Changes when the task does, so that two fitness scales are never mixed."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(role.name for role in self.roles)
+
+    def loss(self, fitness: float) -> float:
+        return -fitness if self.maximize else fitness
+
+
+class Measurement(Value):
+    """One algorithm's result on one split with one seed."""
+
+    scores: tuple[float, ...] = ()
+    """One per instance; empty after a failure."""
+    cpu_seconds: float = 0.0
+    cause: Cause | None = None
+    error: str | None = None
+    """What went wrong, in words that a model can repair from. It never names an instance."""
+    sketches: tuple[JsonValue, ...] = ()
+    """If asked for, what `Task.sketch` gave for each instance."""

@@ -1,0 +1,138 @@
+"""The questions that nodes put to a designer, and the types of their answers."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+from .algorithm import Algorithm, Candidate, Component, Insight, Value
+from .brief import Brief
+
+A = TypeVar("A")
+
+
+class Draft(Value):
+    """The components that a designer wrote."""
+
+    components: dict[str, Component] = {}
+    problem: str | None = None
+    """Why there are none."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What every question comes with."""
+
+    brief: Brief
+    time_limit: float
+    """CPU seconds for one pass over the training instances."""
+    insights: bool
+    """Whether strengths and drawbacks are part of the method."""
+    seed: int
+    """For a designer's own random draws. It differs from question to question."""
+
+
+@dataclass(frozen=True)
+class Question(Generic[A]):
+    step: ClassVar[str]
+    """Names the node, the prompt's template and the section of the settings."""
+    answer_type: ClassVar[object]
+
+    scene: Scene
+
+
+@dataclass(frozen=True)
+class CodeQuestion(Question[Draft]):
+    answer_type = Draft
+
+    wanted: tuple[str, ...]
+    """The components to write: all at the upper level, one at the lower."""
+
+
+@dataclass(frozen=True)
+class Write(CodeQuestion):
+    """Write an algorithm from the task's description alone."""
+
+    step = "write"
+
+    number: int
+    """From 1, among the `total` that are written at once."""
+    total: int
+
+
+@dataclass(frozen=True)
+class Crossover(CodeQuestion):
+    step = "crossover"
+
+    parent: Candidate
+    partner: Candidate
+
+
+@dataclass(frozen=True)
+class Mutate(CodeQuestion):
+    step = "mutate"
+
+    parent: Candidate
+
+
+@dataclass(frozen=True)
+class Repair(CodeQuestion):
+    """Mend the `wanted` components, which the designer wrote, after a failed trial."""
+
+    step = "repair"
+
+    algorithm: Algorithm
+    error: str
+
+
+@dataclass(frozen=True)
+class Select(Question[list[str]]):
+    """Choose the ids of `count` good and diverse parents."""
+
+    step = "select"
+    answer_type = list[str]
+
+    archive: tuple[Candidate, ...]
+    """Best first."""
+    count: int
+    lower: bool
+
+
+@dataclass(frozen=True)
+class CountClusters(Question[int]):
+    """Choose k, from 1 to `most`."""
+
+    step = "recommend_clusters"
+    answer_type = int
+
+    parents: tuple[Candidate, ...]
+    space: str | None
+    """The component to cluster on; None for whole algorithms."""
+    similarity: list[list[float]]
+    most: int
+
+
+@dataclass(frozen=True)
+class Recommend(Question[str]):
+    """Choose the id of the archive algorithm that a new component should go in."""
+
+    step = "recommend_algorithm"
+    answer_type = str
+
+    archive: tuple[Candidate, ...]
+    """Best first."""
+    space: str
+    component: Component
+    parents: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Infer(Question[dict[str, Insight]]):
+    """Give each component's strength and drawback."""
+
+    step = "infer"
+    answer_type = dict[str, Insight]
+
+    candidate: Candidate
+    parents: tuple[Candidate, ...]
+    """Its parents and, at the lower level, its host."""
+    best: Candidate | None
+    """The best measured algorithm when the phase began; None in the first phase."""

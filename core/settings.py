@@ -1,0 +1,83 @@
+"""A run's settings. docs/settings.md lists them with their flags and environment variables."""
+
+from typing import Literal, get_args
+
+from pydantic import Field, JsonValue
+
+from .algorithm import Value
+
+Method = Literal["stable", "stable-global", "stable-local", "stable-repre", "stable-fitness"]
+AuditMode = Literal["full", "quick", "off"]
+Step = Literal[
+    "write",
+    "select",
+    "recommend_clusters",
+    "crossover",
+    "mutate",
+    "recommend_algorithm",
+    "repair",
+    "infer",
+]
+STEPS: tuple[Step, ...] = get_args(Step)
+
+OFFLINE = "offline"
+
+
+class ModelSettings(Value):
+    """A model and its options. None leaves the choice to the provider's defaults."""
+
+    model: str | None = None
+    """`PROVIDER:NAME`, `relay:DIR`, `offline`, or a bare name with `base_url`."""
+    base_url: str | None = None
+    temperature: float | None = Field(default=None, ge=0)
+    max_tokens: int | None = Field(default=None, gt=0)
+    """The longest reply."""
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
+    context_tokens: int | None = Field(default=None, gt=0)
+    """Prompt and reply together must fit in this."""
+    thinking: bool | None = None
+    extra_body: dict[str, JsonValue] | None = None
+    """Further fields for the request's body."""
+    deadline: float | None = Field(default=None, gt=0)
+    """Seconds for one call with all its retries."""
+    input_price: float | None = Field(default=None, ge=0)
+    """Per million tokens, like the next two."""
+    cached_price: float | None = Field(default=None, ge=0)
+    output_price: float | None = Field(default=None, ge=0)
+
+
+class Settings(ModelSettings):
+    method: Method = "stable"
+    population: int = Field(default=15, ge=2, le=1000)
+    evaluations: int = Field(default=150, ge=1)
+    repeats: int = Field(default=3, ge=1, le=1000)
+    """Seeds per evaluation."""
+    seed: int = Field(default=0, ge=0)
+    audit: AuditMode = "full"
+    from_scratch: bool = False
+    time_limit: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """CPU seconds for one pass over the training instances. It overrides the task's."""
+    memory_mb: int = Field(default=2048, ge=64)
+
+    steps: dict[Step, ModelSettings] = {}
+    token_limit: int | None = Field(default=None, gt=0)
+    cost_limit: float | None = Field(default=None, gt=0)
+    minute_limit: float | None = Field(default=None, gt=0)
+
+    concurrency: int = Field(default=8, ge=1)
+    """Model calls in flight."""
+    workers: int | None = Field(default=None, ge=1)
+    """Candidates that run at once; by default one per core."""
+    unconfined: bool = False
+
+    def for_step(self, step: Step) -> ModelSettings:
+        """The step's own settings over the run's.
+
+        A step that names its own model takes none of the run's model options: the address,
+        prices and limits of one model say nothing about another.
+        """
+        own = self.steps.get(step, ModelSettings())
+        if own.model is not None:
+            return own
+        shared = self.model_dump(include=set(ModelSettings.model_fields))
+        return ModelSettings(**shared | own.model_dump(exclude_none=True))

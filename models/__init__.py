@@ -1,0 +1,1 @@
+"""Who answers a step's question: a chat model, the relay, or rules."""

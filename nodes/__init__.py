@@ -1,0 +1,1 @@
+"""The typed state, and one file per step of the method."""

@@ -1,0 +1,1 @@
+"""Prompt templates, and reading the replies."""

@@ -1,0 +1,1 @@
+"""The surrogate-assisted task."""
