@@ -1,0 +1,75 @@
+"""The box in which the hypervolume of a user's own problem is measured."""
+
+import runpy
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from pymoo.core.problem import Problem
+
+from ..core.errors import UsageError
+from .indicators import best_points
+from .instances import given_point
+from .results import History, evaluated
+
+
+def run_trusted(
+    solve: Callable[..., Any],
+    pieces: Mapping[str, Path],
+    revealed: dict[str, Any],
+    answer: Callable[[Any], Any],
+    seed: int,
+) -> tuple[Any, History]:
+    """The solution and history of one of our own algorithms, run unconfined in this process."""
+    history = []
+
+    def oracle(query: Any) -> Any:
+        history.append((query, answer(query)))
+        return history[-1][1]
+
+    functions = {name: runpy.run_path(str(path))[name] for name, path in pieces.items()}
+    solution = solve(SimpleNamespace(**functions), revealed, np.random.default_rng(seed), oracle)
+    return solution, history
+
+
+def fix_box(problem: Problem, runs: Iterable[History], margin: float) -> dict[str, Any]:
+    """The box's corners: the user's where given, otherwise from what the runs found.
+
+    The runs are read only if they are needed. The box is `margin` times the extent of their finds.
+    """
+    ideal, reference = given_point(problem, "ideal_point"), given_point(problem, "reference_point")
+    basis = "given"
+    if ideal is None or reference is None:
+        points, basis = _finds(problem, runs)
+        low, high = points.min(axis=0), points.max(axis=0)
+        size = np.maximum(np.abs(low), np.abs(high))
+        extent = np.where(high - low > 1e-9 * size, high - low, np.where(size > 0, size, 1))
+        if reference is None:
+            ideal = low if ideal is None else ideal
+            reference = np.maximum(low, ideal) + margin * extent
+        else:
+            ideal = np.where(low < reference, low, reference - margin * extent)
+    return {"box": {"ideal": ideal.tolist(), "reference": reference.tolist(), "basis": basis}}
+
+
+def _finds(problem: Problem, runs: Iterable[History]) -> tuple[np.ndarray, str]:
+    fronts, seen = [], []
+    for history in runs:
+        F, G, valid = evaluated(history)
+        seen.append(F[valid])
+        feasible = F[valid & (G <= 0).all(axis=1)]
+        if len(feasible):
+            # With the early front in the box, an algorithm slower than these still scores. It also
+            # gives a single objective its extent.
+            fronts += [best_points(feasible[: len(feasible) // 4 + 1]), best_points(feasible)]
+    if fronts:
+        return np.vstack(fronts), "feasible points"
+    if any(map(len, seen)):
+        # A wide box, so that the first algorithm to find a feasible point is rewarded.
+        return np.vstack(seen), "infeasible points"
+    raise UsageError(
+        f"{type(problem).__name__} gave NaN or infinity at every point tried. Check that "
+        '`_evaluate` sets out["F"], and out["G"] and out["H"] for the constraints it declares.'
+    )

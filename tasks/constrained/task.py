@@ -1,0 +1,152 @@
+"""The constrained task: a multi-objective evolutionary algorithm in three components."""
+
+from functools import partial
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from pymoo.core.problem import Problem
+
+from .. import adapter, indicators, instances, results
+from ..calibration import fix_box, run_trusted
+from ..problems import is_benchmark
+from ..task import ComponentSpec, InvalidSolution, Oracle, Task
+from .loop import solve
+
+HERE = Path(__file__).parent
+
+COMPONENTS = (
+    ComponentSpec(
+        "reproduce(population, ctx) -> X",
+        "Chooses parents and varies them into the decision vectors to evaluate next.",
+    ),
+    ComponentSpec(
+        "handle_constraints(pool, ctx) -> objectives, violation",
+        "Decides how much feasibility counts against the objectives at this stage of the run, by "
+        "giving the values on which the pool's points are compared.",
+    ),
+    ComponentSpec(
+        "survive(pool, objectives, violation, ctx) -> Points",
+        "Selects the next population, best first, balancing convergence and spread. Its last "
+        "selection is the result.",
+    ),
+)
+
+SCORES = {
+    "hv": "A problem's score is minus their hypervolume, as a share of a fixed box that you cannot "
+    "see, which reaches a little beyond the ends of the best known front. So it runs from 0, the "
+    "worst, towards -1, which even a perfect result does not reach. A point outside the box adds "
+    "nothing, and a result with no feasible point scores 0.",
+    "igd+": "A problem's score is their IGD+ against the true front, in the objectives' own units, "
+    "where 0 is perfect. A result with no feasible point fails the algorithm.",
+}
+
+
+def _pieces(reproduce: str, handle_constraints: str, survive: str) -> dict[str, Path]:
+    files = {"reproduce": reproduce, "handle_constraints": handle_constraints, "survive": survive}
+    return {name: HERE / "pieces" / name / f"{file}.py" for name, file in files.items()}
+
+
+STARTERS = {
+    f"{survive}-{handler}": _pieces(reproduce, handler, survive)
+    for survive, reproduce in {
+        "nsga2": "tournament",
+        "moead": "neighbours",
+        "ibea": "tournament",
+    }.items()
+    for handler in ("cdp", "objective", "epsilon", "penalty", "ranking")
+}
+CALIBRATORS = ("nsga2-cdp", "ibea-epsilon", "moead-objective")
+
+
+def make_task(
+    train: instances.Entries = ("MW4", "MW5", "MW9", "MW10"),
+    holdout: instances.Entries | None = None,
+    evaluations: int = 10_000,
+    indicator: str = "hv",
+    size: int = 100,
+) -> Task:
+    """The task, with `evaluations` of each problem and a population of `size`.
+
+    `train` and `holdout` list benchmark names, suite names, Python files or pymoo problems.
+    `indicator` is `hv` or `igd+`.
+    """
+    instances.check_count("size", size, 2)
+    instances.check_count("evaluations", evaluations, size + 1)
+    training, held_out = instances.split(train, holdout, spare="mw")
+    instances.check_indicator(indicator, [*training.items(), *held_out.items()])
+    problems = [*training.values(), *held_out.values()]
+    own = not all(map(is_benchmark, problems))
+    return Task(
+        description=Template((HERE / "description.md").read_text("utf-8")).substitute(
+            budget=evaluations,
+            size=size,
+            n_var=instances.span(problem.n_var for problem in problems),
+            n_obj=instances.span(problem.n_obj for problem in problems),
+            n_constr=instances.span(problem.n_constr for problem in problems),
+            score=SCORES[indicator],
+        ),
+        components=COMPONENTS,
+        train=training,
+        holdout=held_out,
+        solve=solve,
+        score=partial(_hypervolume if indicator == "hv" else _igd_plus, size=size),
+        oracle=Oracle(_answer, budget=evaluations, batch=True),
+        preload=("moocore", "scipy.spatial.distance", "scipy.special"),
+        starters=STARTERS,
+        named={"ccmo": _pieces("ccmo", "cdp", "ccmo")},
+        reveal=partial(_reveal, size=size, budget=evaluations),
+        calibrate=partial(_calibrate, size=size, budget=evaluations) if own else None,
+        sketch=partial(_sketch, size=size),
+    )
+
+
+def _reveal(problem: Problem, *, size: int, budget: int) -> dict[str, Any]:
+    lower, upper = adapter.bounds(problem)
+    return {
+        "lower": lower.tolist(),
+        "upper": upper.tolist(),
+        "n_obj": int(problem.n_obj),
+        "n_constr": int(problem.n_constr),
+        "size": size,
+        "budget": budget,
+    }
+
+
+def _answer(problem: Problem, query: object) -> Any:
+    return adapter.evaluate(problem, results.read_query(query, *adapter.bounds(problem)))
+
+
+def _hypervolume(
+    problem: Any, solution: object, history: results.History, *, size: int, box: Any = None
+) -> float:
+    points = results.read_result(solution, history, size)
+    if not len(points):
+        return 0.0
+    if is_benchmark(problem):
+        return 0.0 - indicators.hypervolume(points, problem.front_max)  # never -0.0
+    return 0.0 - indicators.box_share(points, box["ideal"], box["reference"])
+
+
+def _igd_plus(problem: Any, solution: object, history: results.History, *, size: int) -> float:
+    points = results.read_result(solution, history, size)
+    if not len(points):
+        raise InvalidSolution("no feasible point")
+    return indicators.igd_plus(points, problem.pareto_front())
+
+
+def _sketch(
+    problem: Problem, solution: object, history: results.History, *, size: int, **_: Any
+) -> dict[str, Any]:
+    return results.drawing(results.read_result(solution, history, size), problem)
+
+
+def _calibrate(problem: Problem, *, size: int, budget: int) -> dict[str, Any]:
+    if is_benchmark(problem):
+        return {}
+    revealed, answer = _reveal(problem, size=size, budget=budget), partial(_answer, problem)
+    runs = (
+        run_trusted(solve, STARTERS[name], revealed, answer, seed)[1]
+        for seed, name in enumerate(CALIBRATORS)
+    )
+    return fix_box(problem, runs, margin=1.1)
