@@ -1,0 +1,54 @@
+"""What one candidate may use, and the limits that its process puts on itself."""
+
+import math
+import resource
+import signal
+import sys
+import time
+from pathlib import Path
+
+MB = 1 << 20
+OUTPUT_BYTES = 1 * MB
+SCRATCH_BYTES = 64 * MB
+SCRATCH_FILES = 1000
+OPEN_FILES = 64
+THREADS = 256
+SENT_BYTES = 256 * MB
+"""For each instance, the queries and the solution together."""
+SENT_TOKEN_BYTES = 32 * MB
+"""The part of them that is not in arrays or texts."""
+START_SECONDS = 120
+"""For a child to get ready, before any of the candidate's code runs."""
+
+
+def wall_seconds(cpu_seconds: float) -> float:
+    """Wide, so that a busy machine does not fail a candidate."""
+    return 5 * cpu_seconds + 2
+
+
+def limit_resources(memory_mb: int) -> None:
+    # At 1, unlike at 0, Linux also keeps a core dump from a handler such as systemd-coredump.
+    _lower(resource.RLIMIT_CORE, 1)
+    _lower(resource.RLIMIT_NOFILE, OPEN_FILES)
+    _lower(resource.RLIMIT_FSIZE, SCRATCH_BYTES)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    if sys.platform == "linux":
+        pages = int(Path("/proc/self/statm").read_bytes().split()[0])
+        _lower(resource.RLIMIT_AS, pages * resource.getpagesize() + memory_mb * MB)
+
+
+def start_clock(cpu_seconds: float) -> float:
+    """Have the kernel end this process after that much more CPU time. Gives the time so far."""
+    used = time.process_time()
+    cpu_seconds = min(cpu_seconds, 1e8)
+    # The timer is exact but can be switched off; the limit is in whole seconds and cannot.
+    _lower(resource.RLIMIT_CPU, math.ceil(used + cpu_seconds + 0.5))
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+    return used
+
+
+def _lower(kind: int, value: int) -> None:
+    hard = resource.getrlimit(kind)[1]
+    value = value if hard == resource.RLIM_INFINITY else min(value, hard)
+    resource.setrlimit(kind, (value, value))

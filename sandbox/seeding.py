@@ -1,0 +1,24 @@
+"""Making code that takes its randomness from global state repeatable."""
+
+import random
+from typing import Any
+
+import numpy as np
+from numpy.random import bit_generator
+
+_seed_random = random.Random.seed
+
+
+def seed_everything(key: str) -> None:
+    """Seed `random` and `np.random`, and every generator that is later made without a seed."""
+    entropy = random.Random(key)
+
+    def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+        _seed_random(self, entropy.getrandbits(128) if a is None else a, version)
+
+    # Every unseeded NumPy generator asks this name for its entropy.
+    bit_generator.randbits = entropy.getrandbits  # pyright: ignore[reportAttributeAccessIssue]
+    random.Random.seed = seed
+    random.seed = vars(random)["_inst"].seed
+    random.seed()
+    np.random.seed(entropy.getrandbits(32))

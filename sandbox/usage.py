@@ -1,0 +1,34 @@
+"""What a running child uses, where the kernel sets no limit for us."""
+
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from stat import S_ISREG
+
+
+def threads(pid: int) -> int:
+    """Linux only; elsewhere 0."""
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/task").stat().st_nlink - 2
+    return 0
+
+
+def deleted_bytes(pid: int) -> int:
+    """The size of the open files that have no name, such as temporary ones. Linux only."""
+    sizes = {}
+    with suppress(OSError):
+        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+            with suppress(OSError):
+                file = descriptor.stat()
+                if S_ISREG(file.st_mode) and file.st_nlink == 0:
+                    sizes[file.st_ino] = file.st_size
+    return sum(sizes.values())
+
+
+def unlimited_memory_bytes(pid: int) -> int:
+    """Resident memory on macOS, which does not enforce RLIMIT_AS; elsewhere 0."""
+    if sys.platform != "darwin":
+        return 0
+    listing = subprocess.run(["/bin/ps", "-o", "rss=", "-p", str(pid)], capture_output=True)
+    return int(listing.stdout.strip() or 0) * 1024

@@ -1,0 +1,151 @@
+"""A worker's jobs: the trusted half of a task, which holds the oracle and the score."""
+
+import os
+import re
+import sys
+from functools import cached_property
+from pathlib import Path
+
+from ..core.brief import Measurement, Split, TaskRef
+from ..core.code import MAX_CODE_CHARS
+from ..core.errors import TaskError, UsageError
+from ..sandbox import folders
+from ..sandbox.access import Unconfinable, access_to
+from ..sandbox.attempt import Attempt, Program
+from ..sandbox.failures import Failure
+from ..sandbox.launcher import Launcher
+from ..sandbox.seeding import seed_everything
+from ..sandbox.shipping import Shipper, Unshippable
+from ..sandbox.worker import Json
+from .checking import component_name
+from .describing import describe
+from .loading import load
+from .scoring import Case
+from .task import InvalidSolution
+
+
+class Judge:
+    def __init__(self, folder: Path, ref: Json, confined: bool, memory_mb: int) -> None:
+        self._folder = folder
+        self._confined = confined
+        self._memory_mb = memory_mb
+        self._loaded = loaded = load(TaskRef.model_validate(ref), folder)
+        self._task = task = loaded.task
+        self._access = access_to(loaded.files.values(), [Path.cwd(), loaded.folder])
+        shipper = Shipper(self._access, secret=task)
+        try:
+            self._program = Program(shipper, task.solve, InvalidSolution, task.oracle is not None)
+        except Unshippable as error:
+            raise UsageError(f"`solve` cannot be sent to a candidate's process: {error}.") from None
+        (folder / "work").mkdir()
+        folders.link(folder / "work", loaded.files)
+        os.chdir(folder / "work")
+
+    def __call__(self, job: Json) -> Json:
+        action = self._describe if job.pop("do") == "describe" else self._measure
+        return action(**job)
+
+    def _describe(self, stored: Json | None, first: bool) -> Json:
+        if first and self._loaded.made_files:
+            return {}
+        brief = describe(self._loaded).model_dump(mode="json")
+        if stored and stored["fingerprint"] == self._loaded.fingerprint:
+            return {**brief, "calibration": stored["calibration"]}
+        return {**brief, "calibration": self._calibrate()}
+
+    def _calibrate(self) -> dict[Split, list[Json]]:
+        if self._task.calibrate is None:
+            return {}
+        splits = self._loaded.splits
+        results: dict[Split, list[Json]] = {}
+        for split, instances in splits.items():
+            if split == "trial" and not len(self._task.trial):
+                results[split] = results["train"][:1]
+                continue
+            results[split] = [Case(self._task, *named).calibrate() for named in instances]
+        return results
+
+    @cached_property
+    def _launcher(self) -> Launcher:
+        try:
+            return Launcher(
+                self._folder / "scratch",
+                self._access,
+                confined=self._confined,
+                files=self._loaded.files,
+                preload=self._task.preload,
+            )
+        except Unconfinable as error:
+            raise TaskError(f"Candidates cannot run confined. {error}") from None
+
+    def _measure(
+        self,
+        fingerprint: str,
+        calibration: list[Json] | None,
+        code: dict[str, str],
+        split: Split,
+        seed: int,
+        time_limit: float,
+        only: int | None,
+        sketch: bool,
+    ) -> Json:
+        if fingerprint != self._loaded.fingerprint:
+            raise TaskError(
+                f"The task {self._loaded.name} has changed since it was first loaded, so its "
+                "scores would not be comparable with the earlier ones."
+            )
+        instances = self._loaded.splits[split]
+        numbers = range(len(instances)) if only is None else [range(len(instances))[only]]
+        cases = {
+            number: Case(self._task, *instances[number], calibration[number] if calibration else {})
+            for number in numbers
+        }
+        if problem := self._unfit(code):
+            return Measurement(cause="invalid", error=problem).model_dump(mode="json")
+        attempt = Attempt(
+            self._launcher,
+            self._program,
+            code,
+            seed=seed,
+            cpu_seconds=time_limit * max(1, len(cases) / len(self._loaded.splits["train"])),
+            memory_mb=self._memory_mb,
+        )
+        return self._run(attempt, cases, seed, sketch).model_dump(mode="json")
+
+    def _unfit(self, code: dict[str, str]) -> str | None:
+        for name in map(component_name, self._task.components):
+            if name not in code:
+                return f"The algorithm has no component `{name}`."
+            if len(code[name]) > MAX_CODE_CHARS:
+                return f"{name}.py is longer than the limit of {MAX_CODE_CHARS:,} characters."
+        return None
+
+    def _run(
+        self, attempt: Attempt, cases: dict[int, Case], seed: int, sketch: bool
+    ) -> Measurement:
+        scores, sketches, name = [], [], ""
+        try:
+            with attempt:
+                for number in list(cases):
+                    case = cases.pop(number)  # and with it, its history
+                    name = case.name
+                    seed_everything(f"task {seed} {number}")
+                    case.play(attempt, seed)
+                    scores.append(case.score())
+                    if sketch and self._task.sketch:
+                        sketches.append(case.sketch())
+        except Failure as failure:
+            error = failure.text(self._private(name))
+            return Measurement(cause=failure.cause, error=error, cpu_seconds=attempt.cpu_seconds)
+        return Measurement(
+            scores=tuple(scores), sketches=tuple(sketches), cpu_seconds=attempt.cpu_seconds
+        )
+
+    def _private(self, instance: str) -> dict[str, str]:
+        """What a model must not see in an error, as patterns and their replacements."""
+        places = [self._folder, self._loaded.folder, sys.prefix, sys.base_prefix]
+        paths = sorted((str(place) for place in places if len(Path(place).parts) > 2), key=len)
+        private = {re.escape(path): "..." for path in reversed(paths)}
+        if len(instance) > 2 and not instance.isdigit():
+            private[rf"(?i)(?<!\w){re.escape(instance)}(?!\w)"] = "<instance>"
+        return private

@@ -1,0 +1,119 @@
+"""Running a task's file. Only workers do this."""
+
+import importlib
+import inspect
+import sys
+import traceback
+from collections.abc import Mapping
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ..core.brief import Split, TaskRef
+from ..core.errors import UsageError, unknown
+from ..sandbox.seeding import seed_everything
+from .checking import check_preload, check_task, declared_files
+from .fingerprint import Reads, fingerprint
+from .naming import BUILT_IN, PROBLEM_OPTIONS, is_python
+from .task import Task
+
+_MODULE = "stable_task"
+_CALLERS = {str(Path(__file__).with_name(name)) for name in ("loading.py", "scoring.py")}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    task: Task
+    name: str
+    folder: Path
+    """What the task's relative paths start from."""
+    files: dict[str, Path]
+    """What candidates may read, by its path in their working folder."""
+    fingerprint: str
+    made_files: bool
+    """Whether loading made new files in the task's folder."""
+    splits: dict[Split, list[tuple[str, Any]]]
+    """Each instance, with its name."""
+
+
+def load(ref: TaskRef, temporary: Path) -> Loaded:
+    built_in = ref.source in BUILT_IN
+    sources = _problem_files(ref) if built_in else [Path(ref.source)]
+    for source in sources:
+        if not source.is_file():
+            raise UsageError(f"The task's file {source} does not exist.")
+    folder = Path(__file__).parent / ref.source if built_in else sources[0].parent
+    make = _built_in(ref) if built_in else lambda: _run_file(sources[0])
+    seed_everything("loading")
+    # A neighbour's cached bytecode would hide an edit that was made in the same second.
+    sys.dont_write_bytecode = bool(sources)
+    with Reads([source.parent for source in sources], temporary) as reads:
+        try:
+            with chdir(sources[0].parent if sources else temporary):
+                task = make()
+        except UsageError:
+            raise
+        except BaseException as error:
+            raise UsageError(f"The task could not be loaded.\n{user_traceback(error)}") from None
+    check_task(task)
+    check_preload(task, folder)
+    files = declared_files(task, folder, sources)
+    return Loaded(
+        task=task,
+        name=ref.source if built_in else sources[0].stem,
+        folder=folder,
+        files=files,
+        fingerprint=fingerprint(ref, sources, reads, files),
+        made_files=reads.made_files,
+        splits=_splits(task),
+    )
+
+
+def user_traceback(error: BaseException) -> str:
+    """The traceback from the first frame that is not ours."""
+    frame = error.__traceback__
+    while frame and frame.tb_frame.f_code.co_filename in _CALLERS:
+        frame = frame.tb_next
+    lines = traceback.format_exception(type(error), error, frame, limit=-20)
+    return "".join(lines).strip()[-8000:]
+
+
+def _problem_files(ref: TaskRef) -> list[Path]:
+    groups = [ref.options.get(name) for name in PROBLEM_OPTIONS]
+    entries = [entry for group in groups if isinstance(group, list) for entry in group]
+    return [Path(str(entry)) for entry in entries if is_python(entry)]
+
+
+def _built_in(ref: TaskRef) -> Any:
+    make_task = importlib.import_module(f"{__package__}.{ref.source}.task").make_task
+    valid = inspect.signature(make_task).parameters
+    for name in ref.options:
+        if name not in valid:
+            raise unknown(f"option of the {ref.source} task", name, valid)
+    return lambda: make_task(**ref.options)
+
+
+def _run_file(path: Path) -> Task:
+    module = sys.modules[_MODULE] = ModuleType(_MODULE)
+    module.__file__ = str(path)
+    sys.path.insert(0, str(path.parent))
+    sys.argv = [str(path)]
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    task = vars(module).get("task")
+    if not isinstance(task, Task):
+        found = "" if task is None else f", but its `task` is a {type(task).__name__}"
+        raise UsageError(f"{path.name} must define `task = Task(...)` at its top level{found}.")
+    return task
+
+
+def _splits(task: Task) -> dict[Split, list[tuple[str, Any]]]:
+    train = _named(task.train)
+    trial = _named(task.trial) or train[:1]
+    return {"train": train, "holdout": _named(task.holdout), "trial": trial}
+
+
+def _named(instances: Any) -> list[tuple[str, Any]]:
+    pairs = instances.items() if isinstance(instances, Mapping) else enumerate(instances, 1)
+    return [(str(name), instance) for name, instance in pairs]
