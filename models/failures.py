@@ -49,7 +49,7 @@ CURES = {
 _BY_STATUS = {401: Kind.KEY, 402: Kind.CREDIT, 403: Kind.FORBIDDEN, 404: Kind.NOT_FOUND}
 _CONTEXT = re.compile(
     r"context[ _](length|window|size|limit)|maximum context|(prompt|input) is too long"
-    r"|input token count|input tokens exceed|max_model_len|maximum model length"
+    r"|input token count|input tokens exceed|max_model_len|maximum model length|` tokens \+ `"
 )
 _LIMIT = re.compile(r"max_?(completion_|output_?|new_)?tokens")
 _UNKNOWN_FIELD = re.compile(
@@ -75,7 +75,7 @@ def diagnose(error: Exception, keys: Sequence[str], *, openai_client: bool) -> F
     status = next(filter(None, map(_status, chain)), None)
     said = quote(_message(error), keys)
     if status is not None:
-        kind = _kind(status, str(error)[:_SEARCHED_CHARS].lower())
+        kind = _kind(status, str(_error_body(error) or error)[:_SEARCHED_CHARS].lower())
         return Failure(kind, f"HTTP {status}: {said}", _retry_after(error))
     if "ContextOverflowError" in classes:
         return Failure(Kind.CONTEXT, said)

@@ -42,27 +42,33 @@ def open_integration(
                 model = init_chat_model(name, model_provider=provider, **options)
     except Exception as error:  # Each integration has exceptions of its own.
         raise UsageError(f"Cannot set up {origin.name}: {quote(str(error), origin.keys)}") from None
-    return wrap_chat_model(model, settings, origin)
+    return _responder(model, settings, origin, REPLY_TOKENS)
 
 
-def wrap_chat_model(
-    model: BaseChatModel, settings: ModelSettings, origin: Origin | None = None
-) -> ChatResponder:
+def wrap_chat_model(model: BaseChatModel, settings: ModelSettings) -> ChatResponder:
     if not isinstance(model, BaseChatModel):
         raise UsageError(f"Expected a LangChain BaseChatModel, not a {type(model).__name__}.")
-    origin = origin or Origin(_name(model))
     secrets = [v.get_secret_value() for v in vars(model).values() if isinstance(v, SecretStr)]
-    origin = replace(origin, keys=[*origin.keys, *filter(None, secrets)])
-    attribute = next((a for a in _LIMIT_ATTRIBUTES if a in type(model).model_fields), None)
-    own_limit = getattr(model, attribute) if attribute else None
-    default = own_limit if own_limit and own_limit > 0 else REPLY_TOKENS
+    origin = Origin(_name(model), keys=[secret for secret in secrets if secret])
+    own_limit = getattr(model, _limit_attribute(model) or "", None) or 0
+    return _responder(model, settings, origin, own_limit if own_limit > 0 else REPLY_TOKENS)
+
+
+def _responder(
+    model: BaseChatModel, settings: ModelSettings, origin: Origin, default_limit: int
+) -> ChatResponder:
+    attribute = _limit_attribute(model)
     return ChatResponder(
         _with_options(model, settings, attribute),
         origin,
-        TokenRoom(settings.context_tokens, settings.max_tokens, default),
+        TokenRoom(settings.context_tokens, settings.max_tokens, default_limit),
         _limit_fields(model, settings, attribute),
         settings.deadline,
     )
+
+
+def _limit_attribute(model: BaseChatModel) -> str | None:
+    return next((name for name in _LIMIT_ATTRIBUTES if name in type(model).model_fields), None)
 
 
 def _name(model: BaseChatModel) -> str:

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+
+from pydantic import HttpUrl
 
 from ..core.errors import UsageError, unknown
 from ..core.settings import OFFLINE, ModelSettings
@@ -118,8 +119,7 @@ def _check_url(url: str) -> None:
             "with the run. Put the key in STABLE_API_KEY."
         )
     try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        usable = url.lower().startswith(f"{HttpUrl(url).scheme}://")
     except ValueError:
         usable = False
     if not usable or " " in url or not url.isprintable():

@@ -57,8 +57,8 @@ class KeepAlive:
     """A 200 whose body is blank lines until the client leaves."""
 
 
-def error(code, message, headers=None, **fields):
-    return Status(code, {"error": {"message": message, **fields}}, headers or {})
+def error(status, message, headers=None, **fields):
+    return Status(status, {"error": {"message": message, **fields}}, headers or {})
 
 
 def cut_off(text):
