@@ -1,0 +1,43 @@
+"""The part of a reply that is meant for its reader."""
+
+import re
+
+MAX_REPLY_CHARS = 400_000
+
+_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+_QUOTE = re.compile(r"[\"'`]")
+_ANSWER = re.compile(
+    r"##+ |[-*_ \t]*+(?:idea|selected|recommended|clusters|strengths?)[*_]*+:", re.IGNORECASE
+)
+
+
+def answer_lines(text: str) -> list[str]:
+    """The reply's lines without the model's thinking; none if the reply is over the limit."""
+    if len(text) > MAX_REPLY_CHARS:
+        return []
+    # JSON can carry half of a surrogate pair, which nothing downstream can store.
+    text = text.encode(errors="replace").decode().removeprefix("\ufeff")
+    said: list[str] = []
+    thought: list[str] | None = None
+    unopened = True
+    for line in re.split(r"\r\n?|\n", text):
+        quotes = [match.start() for match in _QUOTE.finditer(line)] if "<" in line else []
+        start = 0
+        for tag in _TAG.finditer(line):
+            if thought is None and quotes and quotes[0] < tag.start() < quotes[-1]:
+                continue
+            if thought is None and tag.start() > start:
+                said.append(line[start : tag.start()])
+            if tag[1] and thought is None and unopened:
+                said.clear()
+            thought, start, unopened = None if tag[1] else [], tag.end(), False
+        (said if thought is None else thought).append(line[start:])
+    return said + _after_unclosed(thought or [])
+
+
+def _after_unclosed(thought: list[str]) -> list[str]:
+    """The answer within thinking that was never closed, if the model got as far as one."""
+    for number, line in enumerate(thought):
+        if _ANSWER.match(line):
+            return thought[number:]
+    return thought if "".join(thought).rstrip().endswith("```") else []
