@@ -37,6 +37,9 @@ SCORES = {
     "see, which reaches a little beyond the ends of the best known front. So it runs from 0, the "
     "worst, towards -1, which even a perfect result does not reach. A point outside the box adds "
     "nothing, and a result with no feasible point scores 0.",
+    "own": "A problem's score is minus their hypervolume, as a share of a fixed box that you "
+    "cannot see. A point beyond its far corner adds nothing, and a result with no feasible point "
+    "scores 0, the worst. With one objective, the best feasible value alone decides.",
     "igd+": "A problem's score is their IGD+ against the true front, in the objectives' own units, "
     "where 0 is perfect. A result with no feasible point fails the algorithm.",
 }
@@ -84,7 +87,7 @@ def make_task(
             n_var=instances.span(problem.n_var for problem in problems),
             n_obj=instances.span(problem.n_obj for problem in problems),
             n_constr=instances.span(problem.n_constr for problem in problems),
-            score=SCORES[indicator],
+            score=SCORES["own" if own else indicator],
         ),
         components=COMPONENTS,
         train=training,

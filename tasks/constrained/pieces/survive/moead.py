@@ -19,13 +19,14 @@ def survive(pool, objectives, violation, ctx):
         state = weights, near, np.arange(len(weights))
     weights, near, served = state  # member i of the population serves subproblem served[i]
     holder = served.argsort() % (n_old or len(pool))
-    F = (objectives - objectives.min(axis=0)) / np.maximum(np.ptp(objectives, axis=0), 1e-12)
+    F = objectives - objectives.min(axis=0)
+    F /= np.maximum(F[holder].max(axis=0), 1e-12)
 
     # Each child bids for a few neighbouring subproblems on which it beats the holder.
     child = np.arange(n_old, len(pool))[:, None]
     options = ctx.rng.permuted(near[served[np.arange(len(child)) % len(served)]], axis=1)
-    cost = (F[child] * weights[options]).max(axis=2)
-    held = (F[holder] * weights).max(axis=1)
+    cost = (F[child] / weights[options]).max(axis=2)
+    held = (F[holder] / weights).max(axis=1)
     lead = violation[holder][options] - violation[child]
     beats = (lead > 0) | ((lead == 0) & (cost < held[options]))
     rows, columns = np.nonzero(beats & (beats.cumsum(axis=1) <= REPLACEMENTS))

@@ -1,0 +1,5 @@
+"""Trust the model: evaluate the best members of the last population."""
+
+
+def infill(X, F, S, ctx):
+    return X

@@ -1,0 +1,174 @@
+"""The surrogate-assisted task: an algorithm for expensive objectives in five components."""
+
+from functools import partial
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import UsageError
+from .. import indicators, instances, results
+from ..calibration import fix_box, run_trusted
+from ..problems import is_benchmark
+from ..task import ComponentSpec, Oracle, Task
+from .cases import MARGIN, Case, benchmark_box, prepare
+from .loop import solve
+
+HERE = Path(__file__).parent
+
+COMPONENTS = (
+    ComponentSpec("sample(ctx) -> X", "Chooses the starting points, before anything is known."),
+    ComponentSpec(
+        "surrogate(X, F, ctx) -> predict",
+        "Fits a model to the evaluated points, and gives a function that predicts the objectives "
+        "and their uncertainty.",
+    ),
+    ComponentSpec(
+        "reproduce(X, F, S, ctx) -> X",
+        "Chooses parents and varies them into children for the model to judge.",
+    ),
+    ComponentSpec(
+        "survive(X, F, S, ctx) -> indices",
+        "Ranks parents and children by their predictions, balancing convergence and spread.",
+    ),
+    ComponentSpec(
+        "infill(X, F, S, ctx) -> X",
+        "Decides which points are worth a true evaluation, weighing predicted gain against "
+        "uncertainty and what is already known.",
+    ),
+)
+
+SCORES = {
+    "hv": "A problem's score is minus their hypervolume, as a share of a fixed box that you cannot "
+    "see, which reaches well beyond the ends of the best known front. So it runs from 0, the "
+    "worst, towards -1, which even a perfect result does not reach. A point outside the box adds "
+    "nothing.",
+    "own": "A problem's score is minus their hypervolume, as a share of a fixed box that you "
+    "cannot see. A point beyond its far corner adds nothing, and 0 is the worst score. With one "
+    "objective, the best value alone decides.",
+    "igd+": "A problem's score is their IGD+ against the true front, in the objectives' own units, "
+    "where 0 is perfect.",
+}
+
+
+def _pieces(**files: str) -> dict[str, Path]:
+    return {name: HERE / "pieces" / name / f"{file}.py" for name, file in files.items()}
+
+
+STARTERS = {
+    f"{survive}-{model}": _pieces(
+        sample="latin", surrogate=model, reproduce=reproduce, survive=survive, infill="best"
+    )
+    for survive, reproduce in {
+        "nsga2": "tournament",
+        "moead": "neighbours",
+        "ibea": "tournament",
+    }.items()
+    for model in ("kriging", "rbf", "prs", "ann", "svr")
+}
+CALIBRATORS = ("ibea-kriging", "moead-rbf", "nsga2-prs")
+
+
+def make_task(
+    train: instances.Entries = ("DTLZ1", "DTLZ2", "DTLZ4", "DTLZ7"),
+    holdout: instances.Entries | None = None,
+    evaluations: int = 60,
+    initial: int | None = None,
+    indicator: str = "hv",
+) -> Task:
+    """The task, with `evaluations` of each problem, of which `initial` are the starting sample.
+
+    `train` and `holdout` list benchmark names, suite names, Python files or pymoo problems.
+    `initial` is by default a third of the evaluations, and at most 50. `indicator` is `hv`, under
+    which the benchmarks in `train` are relaxed and disguised, or `igd+`.
+    """
+    instances.check_count("evaluations", evaluations, 3)
+    initial = min(max(evaluations // 3, 2), 50) if initial is None else initial
+    instances.check_count("initial", initial, 2)
+    instances.check_count("evaluations", evaluations, initial + 1)
+    training, held_out = instances.split(train, holdout, spare=["dtlz", "uf"])
+    named = [*training.items(), *held_out.items()]
+    instances.check_indicator(indicator, named)
+    for name, problem in named:
+        if problem.n_constr:
+            raise UsageError(
+                f"{name} has constraints, which the surrogate task does not handle. Use the "
+                "constrained task, or add a penalty to the objectives."
+            )
+    own = not all(is_benchmark(problem) for _, problem in named)
+    return Task(
+        description=Template((HERE / "description.md").read_text("utf-8")).substitute(
+            budget=evaluations,
+            n_init=initial,
+            n_var=instances.span(problem.n_var for _, problem in named),
+            n_obj=instances.span(problem.n_obj for _, problem in named),
+            score=SCORES["own" if own else indicator],
+        ),
+        components=COMPONENTS,
+        train={
+            name: Case(problem, altered=indicator == "hv" and is_benchmark(problem))
+            for name, problem in training.items()
+        },
+        holdout={name: Case(problem) for name, problem in held_out.items()},
+        solve=solve,
+        score=partial(_hypervolume if indicator == "hv" else _igd_plus, budget=evaluations),
+        oracle=Oracle(_answer, budget=evaluations, batch=True),
+        preload=(
+            "moocore",
+            "scipy.interpolate",
+            "scipy.optimize",
+            "scipy.spatial.distance",
+            "scipy.stats",
+            "sklearn.cluster",
+            "sklearn.ensemble",
+            "sklearn.gaussian_process",
+            "sklearn.neural_network",
+            "sklearn.svm",
+        ),
+        starters=STARTERS,
+        prepare=prepare,
+        reveal=partial(_reveal, n_init=initial, budget=evaluations),
+        calibrate=partial(_calibrate, n_init=initial, budget=evaluations) if own else None,
+        sketch=partial(_sketch, budget=evaluations),
+    )
+
+
+def _reveal(case: Case, *, n_init: int, budget: int) -> dict[str, Any]:
+    n_var, n_obj = int(case.problem.n_var), int(case.problem.n_obj)
+    return {"n_var": n_var, "n_obj": n_obj, "n_init": n_init, "budget": budget}
+
+
+def _answer(case: Case, query: object) -> Any:
+    n_var = case.problem.n_var
+    return case.evaluate(results.read_query(query, np.zeros(n_var), np.ones(n_var)))
+
+
+def _hypervolume(
+    case: Case, solution: object, history: results.History, *, budget: int, box: Any = None
+) -> float:
+    points = results.read_result(solution, history, budget)
+    box = benchmark_box(case) if is_benchmark(case.problem) else box
+    return 0.0 - indicators.box_share(points, box["ideal"], box["reference"])  # never -0.0
+
+
+def _igd_plus(case: Case, solution: object, history: results.History, *, budget: int) -> float:
+    front: Any = case.problem.pareto_front()
+    return indicators.igd_plus(results.read_result(solution, history, budget), front)
+
+
+def _sketch(
+    case: Case, solution: object, history: results.History, *, budget: int, **_: Any
+) -> dict[str, Any]:
+    return results.drawing(results.read_result(solution, history, budget), case.problem)
+
+
+def _calibrate(case: Case, *, n_init: int, budget: int) -> dict[str, Any]:
+    if is_benchmark(case.problem):
+        return {}
+    revealed, answer = _reveal(case, n_init=n_init, budget=budget), partial(_answer, case)
+    runs = (
+        run_trusted(solve, STARTERS[name], revealed, answer, seed)[1]
+        for seed, name in enumerate(CALIBRATORS)
+    )
+    return fix_box(case.problem, runs, MARGIN)
