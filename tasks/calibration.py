@@ -61,9 +61,9 @@ def _finds(problem: Problem, runs: Iterable[History]) -> tuple[np.ndarray, str]:
         seen.append(F[valid])
         feasible = F[valid & (G <= 0).all(axis=1)]
         if len(feasible):
-            # With the early front in the box, an algorithm slower than these still scores. It also
-            # gives a single objective its extent.
-            fronts += [best_points(feasible[: len(feasible) // 4 + 1]), best_points(feasible)]
+            fronts.append(best_points(feasible))
+            if len(fronts[-1]) == 1:  # no trade-off, so the run's progress must give the extent
+                fronts.append(best_points(feasible[: len(feasible) // 4 + 1]))
     if fronts:
         return np.vstack(fronts), "feasible points"
     if any(map(len, seen)):

@@ -1,11 +1,16 @@
 """Running a built-in task in this process, with a plain oracle and no confinement."""
 
 import runpy
+import time
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import scipy.linalg  # noqa: F401  (its BLAS must be loaded for the controller to find it)
+from threadpoolctl import ThreadpoolController
+
+_THREADS = ThreadpoolController()
 
 
 @cache
@@ -28,7 +33,8 @@ def run(task, pieces, instance, seed=0):
         for name, piece in pieces.items()
     }
     rng = np.random.default_rng(seed)
-    solution = task.solve(SimpleNamespace(**functions), task.reveal(instance), rng, oracle)
+    with _THREADS.limit(limits=1):  # more threads only slow such small matrices down
+        solution = task.solve(SimpleNamespace(**functions), task.reveal(instance), rng, oracle)
     assert sum(len(query) for query, _ in history) == task.oracle.budget
     return instance, solution, history
 
@@ -36,3 +42,12 @@ def run(task, pieces, instance, seed=0):
 def fitness(task, pieces, seed=0):
     """The mean score on training problems that need no calibration."""
     return np.mean([task.score(*run(task, pieces, each, seed)) for each in task.train.values()])
+
+
+def table_row(task, name, seeds=20):
+    """Prints and gives the mean hypervolume of a named algorithm, and its deviation over seeds."""
+    pieces, start = {**task.starters, **task.named}[name], time.process_time()
+    volumes = [-fitness(task, pieces, seed) for seed in range(seeds)]
+    mean, deviation = np.mean(volumes), np.std(volumes, ddof=1)
+    print(f"{name}: {mean:.3f} ({deviation:.3f}), {(time.process_time() - start) / seeds:.2f} s")
+    return mean, deviation

@@ -1,0 +1,266 @@
+import json
+import sys
+
+import numpy as np
+import pytest
+from in_process import run
+from pymoo.core.problem import ElementwiseProblem, Problem
+from pymoo.core.variable import Integer
+from pymoo.problems.multi import WeldedBeam
+
+from stable_aad.core.errors import UsageError
+from stable_aad.tasks import InvalidSolution, get_problem
+from stable_aad.tasks.constrained import task as constrained
+from stable_aad.tasks.surrogate import task as surrogate
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+FILE = """
+from pymoo.core.problem import Problem
+
+class Pair(Problem):
+    def __init__(self):
+        super().__init__(n_var=2, n_obj=2, xl=-1, xu=1)
+
+    def _evaluate(self, x, out):
+        from own_problem_neighbour import OFFSET
+        out["F"] = x + OFFSET
+
+if __name__ == "__main__":
+    raise SystemExit("not a script")
+"""
+
+
+class Made(Problem):
+    """The outputs are functions of X. Attributes are set as a user would set them."""
+
+    def __init__(self, F=lambda x: x, G=None, H=None, **attributes):
+        super().__init__(n_var=2, n_obj=2, xl=-1, xu=1)
+        self.outputs = {"F": F, "G": G, "H": H}
+        vars(self).update(attributes)
+
+    def _evaluate(self, x, out, *args, **kwargs):
+        out.update({name: output(x) for name, output in self.outputs.items() if output})
+
+    def _calc_pareto_front(self, *args, **kwargs):
+        raise AssertionError("this could be a download")
+
+
+class Bowl(ElementwiseProblem):
+    def __init__(self):
+        super().__init__(n_var=3, n_obj=1, xl=np.array([-50, 7, 0]), xu=np.array([50, 7, 1e-3]))
+
+    def _evaluate(self, x, out, *args, **kwargs):
+        assert (self.xl <= x).all() and (x <= self.xu).all()
+        out["F"] = (x[0] - 20) ** 2 - 1000
+
+
+def small_constrained(train, **options):
+    return constrained.make_task(train=train, **{"evaluations": 200, "size": 20, **options})
+
+
+def small_surrogate(train, **options):
+    return surrogate.make_task(train=train, evaluations=15, initial=10, **options)
+
+
+both = pytest.mark.parametrize("make", [small_constrained, small_surrogate])
+
+
+def only(task):
+    (instance,) = task.train.values()
+    return instance
+
+
+def play(task, name=None):
+    """The score and sketch of a starter, with the calibration stored as JSON in between."""
+    calibration = json.loads(json.dumps(task.calibrate(only(task)), allow_nan=False))
+    played = run(task, task.starters[name or next(iter(task.starters))], only(task), seed=9)
+    return task.score(*played, **calibration), task.sketch(*played, **calibration)
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    (tmp_path / "own_problem_neighbour.py").write_text("OFFSET = 5")
+
+    def write(ending):
+        path = tmp_path / "mine.py"
+        path.write_text(FILE + ending, encoding="utf-8-sig", newline="\r\n")
+        return str(path)
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("ending", "names"),
+    [
+        ("problems = [Pair(), Pair()]\nunused = Pair()", ["Pair", "Pair-2"]),
+        ("problems = {'near': Pair(), 'far': Pair()}", ["near", "far"]),
+        ("same = beam = Pair()\ntruss = Pair()", ["beam", "truss"]),
+    ],
+)
+def test_a_file_names_its_problems(write, ending, names):
+    task = small_constrained([write(ending)])
+    assert (list(task.train), task.holdout) == (names, {})
+
+
+@both
+def test_a_file_imports_its_neighbours(write, make):
+    score, sketch = play(make([write("problem = Pair()")]))
+    assert score < 0
+    assert np.min(sketch["F"]) >= 4
+    assert sketch["front"] is None
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [
+        ("", "has no problem"),
+        ("problems = [Pair]", "not an instance"),
+        ("1 / 0", "at line 14: ZeroDivisionError"),
+        ("def (", "SyntaxError"),
+        ("raise SystemExit(3)", "SystemExit"),
+    ],
+)
+def test_a_broken_file_is_explained(write, ending, message):
+    with pytest.raises(UsageError, match=message):
+        small_constrained([write(ending)])
+
+
+def test_names_suites_and_objects_mix():
+    task = small_constrained(["ctp2", "CTP", get_problem("ctp1"), Bowl()], holdout=["Mw3"])
+    assert list(task.train) == ["CTP2", "CTP1", *(f"CTP{k}" for k in range(3, 8)), "Bowl"]
+    assert list(task.holdout) == ["MW3"]
+    assert task.calibrate(task.train["CTP2"]) == {}
+
+
+def test_default_held_out_problems_are_never_trained_on():
+    held_out = small_constrained(["mw1", get_problem("mw2")]).holdout
+    assert list(held_out) == [f"MW{k}" for k in range(3, 15)]
+    assert list(small_surrogate(["dtlz"]).holdout) == [f"UF{k}" for k in range(1, 11)]
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("mw44", "Did you mean 'MW4'"),
+        ("/no/such/file.py", "no file of problems"),
+        (Bowl, "an instance of a pymoo Problem"),
+        (Made(xl=None), "finite bounds"),
+        (Made(xu=np.array([1, np.inf])), "finite bounds"),
+        (Made(xu=np.array([1, -2])), "finite bounds"),
+        (Made(xu=np.ones(3)), "finite bounds"),
+        (Made(n_var=-1), "n_var"),
+        (Made(n_obj=32), "1 to 31 objectives"),
+        (Made(vtype=int), "integer or mixed"),
+        (Problem(vars={"teeth": Integer(bounds=(1, 9))}), "integer or mixed"),
+        (Made(reference_point=[1]), "`reference_point` of Made must be a list of 2"),
+        (Made(reference_point="far"), "`reference_point`"),
+        (Made(reference_point=[1, 1], ideal_point=[0, 1]), "below its `reference_point`"),
+        (Made(equality_tolerance=-1), "`equality_tolerance`"),
+    ],
+)
+def test_an_unusable_problem_is_refused(entry, message):
+    with pytest.raises(UsageError, match=message):
+        small_constrained([entry])
+
+
+@both
+def test_igd_plus_needs_a_benchmark(make):
+    with pytest.raises(UsageError, match="needs a known front"):
+        make([Bowl()], indicator="igd+")
+
+
+def test_the_welded_beam_gets_one_scale_on_which_longer_runs_do_better():
+    task = small_constrained([WeldedBeam()], evaluations=1000)
+    calibration = task.calibrate(only(task))
+    assert calibration == task.calibrate(only(task))
+    short, long = (
+        task.score(*run(each, task.starters["nsga2-cdp"], only(task)), **calibration)
+        for each in (small_constrained([WeldedBeam()], evaluations=40), task)
+    )
+    assert -1 < long < short <= 0
+
+
+@both
+@pytest.mark.parametrize(
+    "problem",
+    [
+        Bowl(),
+        Made(F=lambda x: np.hstack([x, -x]), n_var=1),
+        Made(F=lambda x: np.hstack([x, 1 - x]), n_var=4, n_obj=8),
+        Made(F=lambda x: x * 0),
+    ],
+    ids=["one objective", "one variable", "eight objectives", "constant"],
+)
+def test_the_starters_run_on_any_shape_of_problem(make, problem):
+    problem.xl, problem.xu = (
+        np.resize(problem.xl, problem.n_var),
+        np.resize(problem.xu, problem.n_var),
+    )
+    task = make([problem])
+    calibration = task.calibrate(only(task))
+    # These five have every component between them.
+    names = list(task.starters)[::3]
+    scores = [task.score(*run(task, task.starters[n], only(task)), **calibration) for n in names]
+    assert np.isfinite(scores).all()
+    assert min(scores) < 0
+
+
+@both
+def test_given_corners_fix_the_scale_without_evaluations(make):
+    task = make([Made(F=lambda x: 1 / 0, ideal_point=[-2, 0], reference_point=[2, 10])])
+    history = [(None, (np.array([[0.0, 5.0], [-9, 11]]), np.empty((2, 0))))]
+    assert task.score(only(task), [0, 1], history, **task.calibrate(only(task))) == -0.25
+
+
+@both
+def test_a_reference_point_alone_is_kept_even_if_nothing_reaches_it(make):
+    task = make([Made(reference_point=[0.5, -3])])
+    box = task.calibrate(only(task))["box"]
+    assert box["reference"] == [0.5, -3]
+    assert np.less(box["ideal"], box["reference"]).all()
+
+
+def test_equalities_hold_within_their_tolerance():
+    problem = Made(H=lambda x: x.sum(axis=1), n_eq_constr=1, equality_tolerance=0.05)
+    score, sketch = play(small_constrained([problem]))
+    assert score < 0
+    assert 0.001 < np.abs(np.sum(sketch["F"], axis=1)).max() <= 0.05001
+
+
+def test_a_first_feasible_point_scores_where_the_starters_found_none():
+    task = small_constrained([Made(G=lambda x: 1.0 * (x[:, 0] != 0.123), n_ieq_constr=1)])
+    calibration = task.calibrate(only(task))
+    assert (calibration["box"]["basis"], play(task)[0]) == ("infeasible points", 0)
+    history = [(None, task.oracle.function(only(task), [[0.123, 0.9]]))]
+    assert task.score(only(task), [0], history, **calibration) < 0
+
+
+@both
+@pytest.mark.parametrize("failure", [np.nan, np.inf, -np.inf, 1e308])
+def test_points_where_the_problem_fails_never_count(make, failure):
+    task = make([Made(F=lambda x: np.where(x[:, :1] < 0, failure, x))])
+    score, sketch = play(task)
+    assert score < 0
+    assert 0 <= np.array(sketch["F"])[:, 0].min() < 0.5
+
+
+def test_components_see_a_failed_point_as_the_worst():
+    def survive(pool, objectives, violation, ctx):
+        failed = pool.X[:, 0] < 0
+        assert pool.cv[failed].min() > pool.cv[~failed].max()
+        assert (pool.F[failed] >= pool.F[~failed].max(axis=0)).all()
+        assert np.array_equal(pool.cv, pool.G.clip(0).sum(axis=1))
+        return pool[: ctx.size]
+
+    task = small_constrained([Made(G=lambda x: np.sqrt(x[:, 0]) - 0.5, n_ieq_constr=1)])
+    run(task, {**task.starters["nsga2-cdp"], "survive": survive}, only(task))
+
+
+@both
+def test_a_problem_that_always_fails_is_reported(make):
+    with pytest.raises(UsageError, match=r'NaN or infinity at every point tried.*out\["F"\]'):
+        play(make([Made(F=None)]))
+    with pytest.raises(InvalidSolution, match="NaN or infinity at every point"):
+        play(make([Made(F=None, ideal_point=[0, 0], reference_point=[1, 1])]))
