@@ -3,11 +3,11 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
-from .code import normalise
+from .code import code_digest
 
 Level = Literal["initial", "upper", "lower"]
 Source = Literal["measured", "inherited", "duplicate", "failed"]
@@ -31,7 +31,7 @@ class Component(Value):
 
     @property
     def code_hash(self) -> str:
-        return digest(normalise(self.code))
+        return code_digest(self.code)
 
 
 class Insight(Value):
@@ -42,8 +42,8 @@ class Insight(Value):
 
 
 class Algorithm(Value):
-    components: dict[str, Component]
-    """By function name, in the task's order."""
+    components: dict[Annotated[str, Field(pattern=r"^\w+$")], Component]
+    """By function name, in the task's order. Like ids, the names end up in file names."""
 
     @property
     def code(self) -> dict[str, str]:
@@ -54,6 +54,10 @@ class Algorithm(Value):
         """Equal for algorithms that differ only in comments, docstrings, layout or ideas."""
         return digest({name: part.code_hash for name, part in self.components.items()})
 
+    def text(self, space: str | None = None) -> str:
+        """One component's code, or the whole algorithm's."""
+        return self.components[space].code if space else "\n\n".join(self.code.values())
+
     def replacing(self, components: Mapping[str, Component]) -> "Algorithm":
         return Algorithm(components={**self.components, **components})
 
@@ -61,7 +65,7 @@ class Algorithm(Value):
 class Candidate(Value):
     """An algorithm that a search made, and what became of it."""
 
-    id: str
+    id: str = Field(pattern=r"^A[0-9]+$")
     phase: int
     slot: int
     level: Level

@@ -1,8 +1,8 @@
 """A run's settings. docs/settings.md lists them with their flags and environment variables."""
 
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import Field, JsonValue
+from pydantic import BeforeValidator, Field, JsonValue
 
 from .algorithm import Value
 
@@ -21,6 +21,20 @@ Step = Literal[
 STEPS: tuple[Step, ...] = get_args(Step)
 
 OFFLINE = "offline"
+
+
+def _names(value: object) -> tuple[str, ...]:
+    """From one text with commas, or a list of texts or paths."""
+    items = value if isinstance(value, list | tuple) else [value]
+    parts = (item.split(",") if isinstance(item, str) else [str(item)] for item in items)
+    return tuple(name.strip() for names in parts for name in names if name.strip())
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 
 
 class ModelSettings(Value):
@@ -47,14 +61,20 @@ class ModelSettings(Value):
 
 
 class Settings(ModelSettings):
-    method: Method = "stable"
+    method: Annotated[Method, BeforeValidator(_lower)] = "stable"
     population: int = Field(default=15, ge=2, le=1000)
     evaluations: int = Field(default=150, ge=1)
-    repeats: int = Field(default=3, ge=1, le=1000)
+    repeats: int = Field(default=3, ge=1, le=500)
     """Seeds per evaluation."""
     seed: int = Field(default=0, ge=0)
-    audit: AuditMode = "full"
+    audit: Annotated[AuditMode, BeforeValidator(_lower)] = "full"
     from_scratch: bool = False
+    """Leave out the task's starting algorithms."""
+    start: Names = ()
+    """The user's own starting algorithms."""
+    train: Names | None = None
+    """With `holdout`, the instances of a built-in task."""
+    holdout: Names | None = None
     time_limit: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """CPU seconds for one pass over the training instances. It overrides the task's."""
     memory_mb: int = Field(default=2048, ge=64)
@@ -70,13 +90,38 @@ class Settings(ModelSettings):
     """Candidates that run at once; by default one per core."""
     unconfined: bool = False
 
-    def for_step(self, step: Step) -> ModelSettings:
+    @property
+    def task_options(self) -> dict[str, JsonValue]:
+        given = {"train": self.train, "holdout": self.holdout}
+        return {key: list(names) for key, names in given.items() if names is not None}
+
+    @property
+    def offline(self) -> bool:
+        """No step asks a model."""
+        return all(self.for_step(step).model == OFFLINE for step in STEPS)
+
+    @property
+    def levels(self) -> list[str]:
+        """The levels that take turns."""
+        only = {"stable-global": ["upper"], "stable-local": ["lower"]}
+        return only.get(self.method, ["upper", "lower"])
+
+    @property
+    def insights(self) -> bool:
+        """Whether strengths and drawbacks are inferred and shown."""
+        return self.method != "stable-repre"
+
+    @property
+    def inheritance(self) -> bool:
+        return self.method != "stable-fitness"
+
+    def for_step(self, step: str) -> ModelSettings:
         """The step's own settings over the run's.
 
         A step that names its own model takes none of the run's model options: the address,
         prices and limits of one model say nothing about another.
         """
-        own = self.steps.get(step, ModelSettings())
+        own = next((own for name, own in self.steps.items() if name == step), ModelSettings())
         if own.model is not None:
             return own
         shared = self.model_dump(include=set(ModelSettings.model_fields))

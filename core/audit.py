@@ -1,0 +1,68 @@
+"""The final audit's size, its finalists and its result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from .algorithm import Candidate, Value
+from .archive import best_measured, ranked
+from .evaluator import Evaluation
+from .settings import AuditMode
+
+
+@dataclass(frozen=True)
+class AuditSize:
+    measured: int
+    """Finalists from among all measured algorithms."""
+    heirs: int
+    """Finalists from among the archive's heirs."""
+    final_seeds: int
+    """Fresh seeds that decide between the finalists."""
+    report_seeds: int
+    """Further seeds for the figures reported, so that those carry no selection bias."""
+    holdout_seeds: int
+    contributions: bool
+
+
+SIZES: dict[AuditMode, AuditSize] = {
+    "full": AuditSize(5, 5, 5, 10, 5, contributions=True),
+    "quick": AuditSize(3, 1, 3, 5, 1, contributions=False),
+}
+
+
+class Standing(Value):
+    """One algorithm's audited figures."""
+
+    id: str
+    train: Evaluation
+    holdout: Evaluation | None = None
+    sketches: tuple[JsonValue, ...] = ()
+    """One per training instance, from the first seed."""
+
+
+class Audit(Value):
+    mode: AuditMode
+    champion: str
+    audited: Standing | None = None
+    """The champion's. None if the audit was off, or every finalist failed on fresh seeds."""
+    baseline: Standing | None = None
+    """The best starting algorithm's, on the same seeds."""
+    finalists: dict[str, Evaluation] = {}
+    """Each one's result on the deciding seeds, or the failure that ruled it out."""
+    contributions: dict[str, Evaluation] = {}
+    """The champion with this one component put back to the baseline's, on the same seeds."""
+
+
+def finalists(
+    candidates: Sequence[Candidate], archive: Sequence[Candidate], size: AuditSize
+) -> list[Candidate]:
+    measured = [c for c in ranked(candidates) if c.source == "measured"]
+    heirs = [c for c in ranked(archive) if c.source == "inherited"]
+    return measured[: size.measured] + heirs[: size.heirs]
+
+
+def best_starter(candidates: Sequence[Candidate]) -> Candidate | None:
+    """The best algorithm that the run began with: one it was given, or else one written for it."""
+    given = best_measured(c for c in candidates if c.phase == 1)
+    return given or best_measured(c for c in candidates if c.level == "initial")

@@ -1,0 +1,48 @@
+"""Fitness: when it is inherited (the paper's equation 3), and how it is measured."""
+
+import math
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from .algorithm import Value
+from .brief import Cause, Measurement
+
+STARTER_TIME_LIMIT = 600.0
+"""CPU seconds for an algorithm that a person supplied, where the task sets no limit."""
+LEAST_TIME_LIMIT = 60.0
+
+
+def inheritance_probability(similarity: float, used: int, budget: int) -> float:
+    return similarity / (1 + math.exp(-(1 - used / budget) / 2))
+
+
+def default_time_limit(starter_seconds: Iterable[float]) -> float:
+    """Ten times the slowest starting algorithm, in whole minutes."""
+    return max(LEAST_TIME_LIMIT, 60.0 * math.ceil(10 * max(starter_seconds, default=0) / 60))
+
+
+class Evaluation(Value):
+    """An algorithm's results over several seeds. One failure fails the whole."""
+
+    seeds: tuple[int, ...]
+    fitness: float | None = None
+    by_seed: tuple[float, ...] = ()
+    by_instance: tuple[float, ...] = ()
+    cpu_seconds: float = 0.0
+    """The slowest seed's."""
+    cause: Cause | None = None
+    error: str | None = None
+
+
+def combine(seeds: Sequence[int], measurements: Sequence[Measurement]) -> Evaluation:
+    if failed := next((m for m in measurements if m.error is not None), None):
+        return Evaluation(seeds=tuple(seeds), cause=failed.cause, error=failed.error)
+    table = [measurement.scores for measurement in measurements]
+    by_seed = tuple(fmean(row) for row in table)
+    return Evaluation(
+        seeds=tuple(seeds),
+        fitness=fmean(by_seed),
+        by_seed=by_seed,
+        by_instance=tuple(fmean(column) for column in zip(*table, strict=True)),
+        cpu_seconds=max(measurement.cpu_seconds for measurement in measurements),
+    )
