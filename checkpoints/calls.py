@@ -1,0 +1,79 @@
+"""Every model call of a run, and the account of what they cost."""
+
+import zlib
+from typing import Any
+
+from sqlite_utils import Database
+
+from ..core.algorithm import Value
+
+
+class Call(Value):
+    place: str
+    attempt: int
+    step: str
+    model: str
+    prompt: str
+    reply: str
+    cut_off: bool
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    estimated: bool
+    cost: float | None
+    seconds: float
+
+
+class Usage(Value):
+    calls: int = 0
+    input_tokens: int = 0
+    """Cached ones included."""
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    estimated: bool = False
+    """Some counts come from the texts' lengths, because the server gave none."""
+    cost: float | None = None
+    """Of the calls whose model had prices."""
+
+
+_TOTALS = """count(*) AS calls, sum(input_tokens) AS input_tokens, sum(cost) AS cost,
+    sum(cached_tokens) AS cached_tokens, sum(output_tokens) AS output_tokens,
+    max(estimated) AS estimated"""
+
+
+class CallLog:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._total: Usage | None = None
+
+    def add(self, call: Call, tick: int) -> None:
+        # Prompts repeat the task and the archive, and would be most of a run's size.
+        packed = {"prompt": zlib.compress(call.prompt.encode()), "tick": tick}
+        self._db.table("calls").insert(call.model_dump() | packed)
+        self._total = None
+
+    def under(self, place: str) -> list[Call]:
+        """The calls at a place or below it, such as `A17`, `A17/repair` or `phase3`, in order."""
+        within = "place = ? OR (place > ? AND place < ?)"  # "0" is the character after "/"
+        query = f"SELECT * FROM calls WHERE {within} ORDER BY rowid"
+        return [_call(row) for row in self._db.query(query, [place, f"{place}/", f"{place}0"])]
+
+    def total(self) -> Usage:
+        self._total = self._total or _usage(next(self._db.query(f"SELECT {_TOTALS} FROM calls")))
+        return self._total
+
+    def by_step(self) -> dict[str, Usage]:
+        rows = self._db.query(f"SELECT step, {_TOTALS} FROM calls GROUP BY step")
+        return {row.pop("step"): _usage(row) for row in map(dict, rows)}
+
+    def models(self) -> list[str]:
+        return [row["model"] for row in self._db.query("SELECT DISTINCT model FROM calls")]
+
+
+def _call(row: dict[str, Any]) -> Call:
+    del row["tick"]
+    return Call.model_validate(row | {"prompt": zlib.decompress(row["prompt"]).decode()})
+
+
+def _usage(row: dict[str, Any]) -> Usage:
+    return Usage(**{name: value for name, value in row.items() if value is not None})

@@ -1,0 +1,76 @@
+"""A run's folder: its SQLite connections, and the lock that admits one writer."""
+
+import fcntl
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from ..core.errors import StableError, UsageError
+
+RECORD = "run.sqlite"
+CHECKPOINTS = "checkpoints.sqlite"
+LOCK = "lock"
+UNFINISHED = "unfinished.sqlite"
+"""The record's name until it is complete, so that a crash never leaves half a run."""
+
+
+def connect(path: Path, *, write: bool) -> sqlite3.Connection:
+    address = f"{path.absolute().as_uri()}?mode={'rwc' if write else 'ro'}"
+    return sqlite3.connect(address, uri=True, timeout=30, check_same_thread=False)
+
+
+def fold_journal(connection: sqlite3.Connection) -> None:
+    """Leave one plain file that can be copied, or read from a read-only disk."""
+    with suppress(sqlite3.OperationalError):  # a reader has it open: the journal stays, unharmed
+        connection.execute("PRAGMA busy_timeout = 0")
+        connection.execute("PRAGMA journal_mode = DELETE")
+
+
+def require_unused(folder: Path) -> None:
+    """Refuse a folder for a new run if anything in it could be overwritten."""
+    if (folder / RECORD).exists():
+        raise UsageError(f"{folder} already holds a run. Resume it, or choose another --out.")
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file. Choose another --out.")
+    if any(folder.glob("*")) and not (folder / UNFINISHED).exists():
+        raise UsageError(f"{folder} is not empty. Choose another --out.")
+
+
+def lock(folder: Path) -> IO[str]:
+    """Become the run's writer, until the returned file is closed or this process ends."""
+    file = (folder / LOCK).open("a")
+    for _ in range(5):  # `is_locked` holds the lock for an instant
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return file
+        time.sleep(0.02)
+    file.close()
+    raise StableError(f"{folder} is in use by another process. `stable show` can still read it.")
+
+
+def is_locked(folder: Path) -> bool:
+    try:
+        with (folder / LOCK).open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
+@contextmanager
+def storage_errors(folder: Path) -> Iterator[None]:
+    """Report a full disk or a damaged file as such."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
+            cure = "Check the disk's free space and permissions; what was stored is intact."
+        else:
+            cure = "Its files are damaged, and were left as they are."
+        raise StableError(f"Cannot use the run in {folder}: {error}. {cure}") from error

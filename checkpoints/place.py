@@ -1,0 +1,43 @@
+"""Places in a run. Everything that a run learns or decides is stored under one."""
+
+from dataclasses import dataclass
+
+# The order of the main graph's nodes within a phase. `start` only runs between phases.
+_STAGES = {
+    "initialize": 0,
+    "upper": 0,
+    "lower": 0,
+    "select": 1,
+    "recommend_clusters": 2,
+    "cluster": 3,
+    "offspring": 4,
+    "update_archive": 5,
+    "start": 5,
+    "audit": 6,
+}
+TICKS_PER_PHASE = 10
+
+
+def tick(phase: int, node: str) -> int:
+    """A number that grows along the main graph. A fork keeps what has a tick up to its own."""
+    return phase * TICKS_PER_PHASE + _STAGES[node]
+
+
+@dataclass(frozen=True)
+class Place:
+    phase: int
+    node: str
+    candidate: str | None = None
+    """Set inside an offspring's subgraph."""
+    detail: str = ""
+
+    @property
+    def key(self) -> str:
+        """Such as `phase3/select` or `A17/repair/1`."""
+        parts = (self.candidate or f"phase{self.phase}", self.node, self.detail)
+        return "/".join(part for part in parts if part)
+
+    @property
+    def tick(self) -> int:
+        inside = self.candidate and self.node not in _STAGES
+        return tick(self.phase, "offspring" if inside else self.node)

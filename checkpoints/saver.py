@@ -1,0 +1,107 @@
+"""`checkpoints.sqlite`: LangGraph's own checkpoints of a run."""
+
+import sqlite3
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import aiosqlite
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+from ..core.errors import UsageError
+from . import files
+from .place import tick
+
+THREAD: RunnableConfig = {"configurable": {"thread_id": "run"}}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The main graph after one of its nodes."""
+
+    number: int
+    id: str
+    time: str
+    node: str
+    state: dict[str, Any]
+
+    @property
+    def phase(self) -> int:
+        return self.state["phase"]
+
+    @property
+    def tick(self) -> int:
+        return tick(self.phase, self.node)
+
+
+def _serializer() -> JsonPlusSerializer:
+    # By default a checkpoint may name any class to import and call; a run may be a stranger's.
+    return JsonPlusSerializer(allowed_msgpack_modules=None)
+
+
+@asynccontextmanager
+async def open_saver(folder: Path) -> AsyncIterator[AsyncSqliteSaver]:
+    path = folder / files.CHECKPOINTS
+    try:
+        async with aiosqlite.connect(path, timeout=30) as connection:
+            yield AsyncSqliteSaver(connection, serde=_serializer())
+    finally:
+        with closing(files.connect(path, write=True)) as plain:
+            files.fold_journal(plain)
+
+
+@contextmanager
+def _snapshot(folder: Path) -> Iterator[sqlite3.Connection]:
+    """A copy in memory, because LangGraph's saver writes to any file that it opens."""
+    with closing(sqlite3.connect(":memory:", check_same_thread=False)) as memory:
+        if (path := folder / files.CHECKPOINTS).exists():
+            with files.storage_errors(folder), closing(files.connect(path, write=False)) as source:
+                source.backup(memory)
+        SqliteSaver(memory).setup()
+        yield memory
+
+
+def read_checkpoints(folder: Path) -> list[Checkpoint]:
+    """The main graph's, oldest first."""
+    main: RunnableConfig = {"configurable": {"thread_id": "run", "checkpoint_ns": ""}}
+    with _snapshot(folder) as memory, files.storage_errors(folder):
+        saved = list(SqliteSaver(memory, serde=_serializer()).list(main))
+    checkpoints: list[Checkpoint] = []
+    for item in reversed(saved):
+        values = item.checkpoint["channel_values"]
+        if (
+            "node" not in values
+            or "branch:to:start" in values
+            or item.metadata.get("source") == "input"
+        ):
+            continue
+        state = {key: value for key, value in values.items() if ":" not in key and key[0] != "_"}
+        node = "offspring" if state.get("offspring") else state["node"]
+        when = item.checkpoint["ts"]
+        checkpoints.append(Checkpoint(len(checkpoints), item.checkpoint["id"], when, node, state))
+    return checkpoints
+
+
+def find_checkpoint(folder: Path, name: str | int) -> Checkpoint:
+    """By its id or its number in `stable history`, or `last`."""
+    checkpoints = read_checkpoints(folder)
+    names = {key: c for c in checkpoints for key in (c.id, str(c.number), "last")}
+    if found := names.get(str(name).strip().lower()):
+        return found
+    raise UsageError(f"{folder} has no checkpoint {name!r}. `stable history {folder}` lists them.")
+
+
+def copy_checkpoints(source: Path, target: Path, last: Checkpoint) -> None:
+    """Give `target` the main graph's checkpoints up to `last`, with no work begun after it."""
+    with _snapshot(source) as memory:
+        memory.execute("DELETE FROM writes")
+        later = "checkpoint_ns != '' OR checkpoint_id > ?"
+        memory.execute(f"DELETE FROM checkpoints WHERE {later}", [last.id])
+        memory.commit()
+        (path := target / files.CHECKPOINTS).unlink(missing_ok=True)
+        memory.execute("VACUUM INTO ?", [str(path)])

@@ -1,0 +1,155 @@
+"""Creating and opening `run.sqlite`: what a run is, its settings over time, and its status."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import TypeAdapter
+from sqlite_utils import Database
+
+from ..core.algorithm import Algorithm, Value
+from ..core.brief import Brief, TaskRef
+from ..core.errors import StableError, UsageError
+from ..core.settings import Settings
+from . import files
+from .calls import CallLog
+from .records import Records
+from .schema import FORMAT_VERSION, migrations
+
+Status = Literal["running", "paused", "finished"]
+_ADDED = TypeAdapter(dict[str, Algorithm])
+
+
+class Header(Value):
+    """What stays fixed for a run, so that all its fitness values are on one scale."""
+
+    id: str
+    created: str
+    task: TaskRef
+    task_from_run: str | None = None
+    """The task's file relative to the run's folder, to find it after both have moved."""
+    brief: Brief
+    seed: int
+    """Gives the seeds that candidates run on. A fork keeps it, whatever its own seed."""
+    forked_from: str | None = None
+
+
+class RunStore:
+    def __init__(
+        self, folder: Path, db: Database, resources: ExitStack | None = None, writer: bool = True
+    ) -> None:
+        self._writer = writer
+        self.folder = folder
+        self.db = db
+        self.records = Records(db)
+        self.calls = CallLog(db)
+        self._resources = resources or ExitStack()
+
+    @classmethod
+    def open(cls, folder: Path, *, write: bool = False) -> Self:
+        path = folder / files.RECORD
+        if not path.is_file():
+            raise UsageError(f"{folder} is not a run: it has no {files.RECORD}.")
+        with ExitStack() as resources, files.storage_errors(folder):
+            if write:
+                resources.enter_context(files.lock(folder))
+            connection = resources.enter_context(closing(files.connect(path, write=write)))
+            db = Database(connection, execute_plugins=False)
+            _require_known_format(folder, db)
+            if write:
+                _require_intact(folder, db)
+                migrations.apply(db)
+                db.enable_wal()
+                resources.callback(files.fold_journal, connection)
+            return cls(folder, db, resources.pop_all(), writer=write)
+
+    @classmethod
+    @contextmanager
+    def create(cls, folder: Path, header: Header) -> Iterator[Self]:
+        """A new store to fill. It becomes a run when the block ends."""
+        files.require_unused(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        path = folder / files.UNFINISHED
+        path.touch()
+        with files.lock(folder), files.storage_errors(folder):
+            files.require_unused(folder)
+            path.write_bytes(b"")
+            with closing(files.connect(path, write=True)) as connection:
+                store = cls(folder, Database(connection, execute_plugins=False))
+                migrations.apply(store.db)
+                store.set_header(header)
+                store.set_status("paused")
+                yield store
+            path.rename(folder / files.RECORD)
+
+    def __enter__(self) -> Self:
+        self._resources.enter_context(files.storage_errors(self.folder))
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._resources.__exit__(*error)
+
+    def header(self) -> Header:
+        return Header.model_validate_json(self.db.table("meta").get("header")["value"])
+
+    def set_header(self, header: Header) -> None:
+        self._set("header", header.model_dump_json())
+
+    def status(self) -> tuple[Status, str | None]:
+        """The status, and why the run paused."""
+        status, reason = json.loads(self.db.table("meta").get("status")["value"])
+        if status == "paused" and not self._writer and files.is_locked(self.folder):
+            return "running", None
+        return status, reason
+
+    def set_status(self, status: Literal["paused", "finished"], reason: str | None = None) -> None:
+        """A run at work is stored as paused, which is what it is after a crash."""
+        self._set("status", json.dumps([status, reason]))
+
+    def settings(self, phase: int | None = None) -> Settings:
+        """Those in force in a phase, or the latest."""
+        query = "SELECT value FROM settings WHERE ? IS NULL OR phase <= ? ORDER BY id DESC"
+        return Settings.model_validate_json(self.db.execute(query, [phase, phase]).fetchone()[0])
+
+    def added(self, phase: int) -> dict[str, Algorithm]:
+        """By name, the user's own algorithms that join the run in a phase."""
+        rows = self.db.execute("SELECT added FROM settings WHERE phase = ? ORDER BY id", [phase])
+        return {name: code for (row,) in rows for name, code in _ADDED.validate_json(row).items()}
+
+    def change_settings(
+        self, phase: int, settings: Settings, added: Mapping[str, Algorithm] | None = None
+    ) -> None:
+        # Leave to run code unconfined is given for one command, and never travels with a run.
+        value = settings.model_dump_json(exclude={"unconfined"})
+        algorithms = _ADDED.dump_json(dict(added or {})).decode()
+        self.db.table("settings").insert({"phase": phase, "value": value, "added": algorithms})
+
+    def copy_prefix(self, source: "RunStore", tick: int, phase: int) -> None:
+        """Take what another run held at a tick, and its settings up to a phase."""
+        for table in ("components", "records", "calls"):
+            rows = source.db.table(table).rows_where("tick <= ?", [tick], order_by="rowid")
+            self.db.table(table).insert_all(rows)
+        rows = source.db.table("settings").rows_where("phase <= ?", [phase], order_by="id")
+        self.db.table("settings").insert_all(rows)
+
+    def _set(self, key: str, value: str) -> None:
+        self.db.table("meta").insert({"key": key, "value": value}, replace=True)
+
+
+def _require_known_format(folder: Path, db: Database) -> None:
+    version = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT_VERSION:
+        raise StableError(
+            f"The run in {folder} has format {version}, newer than this program's"
+            f" {FORMAT_VERSION}. Upgrade stable-aad to open it."
+        )
+    if version < 1:
+        raise StableError(f"{folder / files.RECORD} is damaged, or is not a run's record.")
+
+
+def _require_intact(folder: Path, db: Database) -> None:
+    if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        problem = verdict.splitlines()[-1]
+        raise StableError(f"The run in {folder} is damaged, and was left as it is: {problem}.")
