@@ -58,7 +58,7 @@ CHOICES = (
 
 
 def is_relay(settings: ModelSettings) -> bool:
-    return _split(settings.model or "")[0] == RELAY
+    return split_model(settings.model or "")[0] == RELAY
 
 
 def open_responder(settings: ModelSettings, *, run_id: str) -> Responder:
@@ -68,7 +68,7 @@ def open_responder(settings: ModelSettings, *, run_id: str) -> Responder:
         raise UsageError(f"No model is named. {CHOICES}")
     if settings.base_url is not None:
         _check_url(settings.base_url)
-    provider, name = _split(model)
+    provider, name = split_model(model)
     if provider is None and settings.base_url is None:
         raise _no_provider(model)
     if not name:
@@ -94,7 +94,7 @@ def wrap(chat_model: "BaseChatModel", settings: ModelSettings) -> Responder:
     return wrap_chat_model(chat_model, settings)
 
 
-def _split(model: str) -> tuple[str | None, str]:
+def split_model(model: str) -> tuple[str | None, str]:
     """Only a known provider is split off, since a bare name may hold a colon too."""
     prefix, colon, rest = model.strip().partition(":")
     provider = prefix.lower()

@@ -1,0 +1,85 @@
+"""The designer that asks a language model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.questions import (
+    A,
+    CodeQuestion,
+    CountClusters,
+    Draft,
+    Infer,
+    Question,
+    Recommend,
+    Select,
+)
+from ..prompts.rendering import render
+from ..prompts.replies import read_count, read_draft, read_ids, read_insights
+from .designer import By, Caller
+from .offline import answer_by_rules
+from .responder import Responder
+
+TRIES = 2
+_CUT_OFF = "It was cut off at the token limit, so be briefer."
+
+
+@dataclass(frozen=True)
+class Reading:
+    answer: Any = None
+    """As much of an answer as the reply held."""
+    complaint: str | None = None
+    """What is wrong or missing, in words for the model."""
+
+
+@dataclass(frozen=True)
+class ChatDesigner:
+    responder: Responder
+
+    async def answer(self, question: Question[A], call: Caller) -> tuple[A, By]:
+        reading, partial, roomier = Reading(), None, False
+        for attempt in range(1, TRIES + 1):
+            prompt = render(question, self.responder.prompt_tokens, reading.complaint)
+            reply = await call(self.responder, attempt, prompt, roomier)
+            reading = Reading(complaint=_CUT_OFF) if reply.cut_off else read(question, reply.text)
+            if reading.complaint is None:
+                return reading.answer, "model"
+            partial, roomier = reading.answer or partial, reply.cut_off
+        if isinstance(question, CodeQuestion):  # rules never write code in a model's name
+            failure: Any = Draft(problem=reading.complaint)
+            return failure, "model"
+        return _completed(question, partial), "fallback"
+
+
+def read(question: Question[Any], text: str) -> Reading:
+    names = question.scene.brief.names
+    match question:
+        case CodeQuestion():
+            draft = read_draft(text, question.wanted, names)
+            return Reading(draft, None if draft.components else draft.problem)
+        case Select():
+            ids = read_ids(text, [member.id for member in question.archive])[: question.count]
+            short = f"It named {len(ids)} of the archive's ids, and {question.count} are needed."
+            return Reading(ids, short if len(ids) < question.count else None)
+        case Recommend():
+            ids = read_ids(text, [member.id for member in question.archive])
+            return Reading(ids[0]) if ids else Reading(complaint="It named no id from the archive.")
+        case CountClusters():
+            if (count := read_count(text)) and count >= 1:
+                return Reading(min(count, question.most))
+            return Reading(complaint=f"It gave no number from 1 to {question.most}.")
+        case Infer():
+            insights = read_insights(text, names)
+            missing = ", ".join(name for name in names if name not in insights)
+            return Reading(insights, f"It had no analysis of {missing}." if missing else None)
+        case _:
+            raise TypeError(f"No reader for {question.step}")
+
+
+def _completed(question: Question[Any], partial: Any) -> Any:
+    """The model's part of an answer, with the rest from rules."""
+    rules = answer_by_rules(question)
+    if partial and isinstance(question, Select):
+        return list(dict.fromkeys([*partial, *rules]))[: question.count]
+    if partial and isinstance(question, Infer):
+        return rules | partial
+    return rules
