@@ -1,1 +1,53 @@
-"""One function per command."""
+"""One function per command, and the graph with its context. docs/python.md describes them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..core.errors import StableError, UsageError
+    from ..graph.stable import build_graph
+    from .evaluating import evaluate
+    from .forking import fork
+    from .opening import new_run, open_run
+    from .outcomes import RunInterrupted, RunPaused
+    from .replaying import replay
+    from .running import resume, run, step
+    from .showing import history, show
+
+__all__ = [
+    "RunInterrupted",
+    "RunPaused",
+    "StableError",
+    "UsageError",
+    "build_graph",
+    "evaluate",
+    "fork",
+    "history",
+    "new_run",
+    "open_run",
+    "replay",
+    "resume",
+    "run",
+    "show",
+    "step",
+]
+
+# Each name is imported when first used, so that `stable show` does not wait for LangGraph.
+_MODULES = {
+    "..core.errors": ("StableError", "UsageError"),
+    "..graph.stable": ("build_graph",),
+    ".evaluating": ("evaluate",),
+    ".forking": ("fork",),
+    ".opening": ("new_run", "open_run"),
+    ".outcomes": ("RunInterrupted", "RunPaused"),
+    ".replaying": ("replay",),
+    ".running": ("resume", "run", "step"),
+    ".showing": ("history", "show"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(module, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,108 @@
+"""Finding the algorithm that a user names, and writing one as a folder of modules."""
+
+import ast
+import itertools
+import textwrap
+import tokenize
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ..checkpoints.files import RECORD
+from ..checkpoints.store import RunStore
+from ..core.algorithm import Algorithm, Candidate, Component
+from ..core.archive import best_measured
+from ..core.brief import Brief
+from ..core.code import MAX_CODE_CHARS, parse
+from ..core.errors import UsageError, unknown
+from .summary import find_candidate, stored_audit
+
+_HEADING = "# Component: "
+_IDEA = "Idea: "
+
+
+def resolve(spec: str | Path, brief: Brief) -> Algorithm:
+    """A starting or named algorithm, a run's champion, `RUN:ID`, or a folder of modules."""
+    known = {name.lower(): code for name, code in (brief.starters | brief.named).items()}
+    if isinstance(spec, str) and spec.lower() in known:
+        return known[spec.lower()]
+    if in_run := split_run(spec):
+        algorithm = run_candidate(*in_run).algorithm
+        if set(algorithm.components) != set(brief.names):
+            raise UsageError(
+                f"{spec} has the components {', '.join(algorithm.components) or '(none)'}, and"
+                f" the task {brief.name} needs {', '.join(brief.names)}."
+            )
+        return Algorithm(components={name: algorithm.components[name] for name in brief.names})
+    if Path(spec).is_dir():
+        return read_folder(Path(spec), brief.names)
+    hint = unknown("algorithm", str(spec), known)
+    raise UsageError(f"{hint} It can also be a run, RUN:ID, or a folder of components.")
+
+
+def resolve_all(specs: Iterable[str | Path], brief: Brief) -> dict[str, Algorithm]:
+    """By a short name for each, which is made unique."""
+    found: dict[str, Algorithm] = {}
+    for spec in specs:
+        name = Path(spec).absolute().name
+        found[f"{name} ({len(found) + 1})" if name in found else name] = resolve(spec, brief)
+    return found
+
+
+def split_run(spec: str | Path) -> tuple[Path, str | None] | None:
+    """The run's folder and the candidate's id, if `spec` is `RUN` or `RUN:ID`."""
+    folder, _, name = str(spec).rpartition(":")
+    if (Path(spec) / RECORD).is_file():
+        return Path(spec), None
+    return (Path(folder), name) if folder and (Path(folder) / RECORD).is_file() else None
+
+
+def run_candidate(folder: Path, name: str | None) -> Candidate:
+    with RunStore.open(folder) as store:
+        if name is not None:
+            return find_candidate(store, name)
+        if audit := stored_audit(store):
+            return find_candidate(store, audit.champion)
+        best = best_measured(store.records.candidates().values())
+    hint = f" Its best so far is {folder}:{best.id}." if best else ""
+    raise UsageError(f"{folder} has not finished, so it has no champion.{hint}")
+
+
+def read_folder(folder: Path, names: Iterable[str]) -> Algorithm:
+    files = {path.name.lower(): path for path in folder.iterdir()}
+    components = {}
+    for name in names:
+        if (path := files.get(f"{name.lower()}.py")) is None:
+            raise UsageError(f"{folder} has no {name}.py. It needs one file for each component.")
+        try:
+            with tokenize.open(path) as file:
+                text = file.read(2 * MAX_CODE_CHARS)
+        except (OSError, SyntaxError, UnicodeDecodeError) as error:
+            raise UsageError(f"Cannot read {path}: {error}") from None
+        components[name] = _component(text)
+        if len(components[name].code) > MAX_CODE_CHARS:
+            raise UsageError(f"{path} is over the limit of {MAX_CODE_CHARS:,} characters.")
+    return Algorithm(components=components)
+
+
+def write_folder(components: Mapping[str, Component], folder: Path) -> None:
+    """One module per component, headed by its idea."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, component in components.items():
+        # Comments, since no text can break out of them. Python reads an encoding from the first
+        # two lines, so the idea starts on the third.
+        idea = "".join(c if c.isprintable() else " " for c in component.idea)
+        lines = textwrap.wrap(_IDEA + idea, 96, break_long_words=False, break_on_hyphens=False)
+        heading = "".join(f"# {line}\n" for line in lines)
+        text = f"{_HEADING}{name}\n#\n{heading}\n{component.code.strip(chr(10))}\n"
+        (folder / f"{name}.py").write_text(text, encoding="utf-8")
+
+
+def _component(text: str) -> Component:
+    lines = text.split("\n")
+    if text.startswith(_HEADING):
+        heading = list(itertools.takewhile(lambda line: line.startswith("#"), lines))
+        idea = " ".join(line.lstrip("# ") for line in heading[1:]).strip().removeprefix(_IDEA)
+        return Component(code="\n".join(lines[len(heading) :]).lstrip("\n"), idea=idea)
+    tree = parse(text)
+    holders = [tree, *(n for n in tree.body if isinstance(n, ast.FunctionDef))] if tree else []
+    return Component(code=text, idea=next(filter(None, map(ast.get_docstring, holders)), ""))

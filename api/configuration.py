@@ -1,0 +1,115 @@
+"""Settings from their three sources: arguments, then the environment, then a TOML file."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dotenv import dotenv_values
+from pydantic import ValidationError
+
+from ..core.errors import UsageError, unknown
+from ..core.settings import OFFLINE, STEPS, ModelSettings, Settings
+from ..models.providers import RELAY, split_model
+
+PREFIX = "STABLE_"
+_PRICES = ("input_price", "cached_price", "output_price")
+_TABLES = ("steps", "extra_body")
+
+Layer = dict[str, Any]
+
+
+def new_settings(config: str | Path | None, arguments: Mapping[str, Any]) -> Settings:
+    return _validated(_over(_over(_from_file(config), _from_environment()), _given(arguments)))
+
+
+def changed_settings(
+    stored: Settings, config: str | Path | None, arguments: Mapping[str, Any]
+) -> Settings:
+    """A run keeps its own settings, whatever the environment of a later command holds."""
+    changes = _over(_from_file(config), _given(arguments))
+    return _validated(_over(stored.model_dump(exclude_none=True), changes))
+
+
+def _given(values: Mapping[str, Any]) -> Layer:
+    layer = {_name(key): value for key, value in values.items() if value is not None}
+    if isinstance(model := layer.get("model"), str):
+        provider, name = split_model(model)
+        if provider == RELAY and name:  # so that `resume` finds it from any folder
+            layer["model"] = f"{RELAY}:{Path(name).expanduser().absolute()}"
+        elif model.strip().lower() == OFFLINE:
+            layer["model"] = OFFLINE
+    if isinstance(steps := layer.get("steps"), dict):
+        layer["steps"] = {
+            _name(step): _given(own) if isinstance(own, dict) else own
+            for step, own in steps.items()
+        }
+    return layer
+
+
+def _name(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def _over(base: Layer, top: Layer) -> Layer:
+    """A new model takes none of the old one's prices, and a new provider none of its options."""
+    old, new = base.get("model"), top.get("model")
+    stale: tuple[str, ...] = ()
+    if isinstance(old, str) and isinstance(new, str) and old != new:
+        same_provider = split_model(old)[0] == split_model(new)[0] and OFFLINE not in (old, new)
+        stale = _PRICES if same_provider else tuple(ModelSettings.model_fields)
+    return {key: value for key, value in base.items() if key not in stale} | top
+
+
+def _from_file(config: str | Path | None) -> Layer:
+    if config is None:
+        return {}
+    try:
+        values = tomllib.loads(Path(config).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"Cannot read the settings file {config}: {error.strerror}.") from None
+    except ValueError as error:
+        raise UsageError(f"The settings file {config} is not valid UTF-8 TOML: {error}") from None
+    return _given(values)
+
+
+def _from_environment() -> Layer:
+    found = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
+    names = {PREFIX + name.upper(): name for name in Settings.model_fields if name not in _TABLES}
+    layer = {}
+    for key, value in found.items():
+        if (variable := key.upper()) in names:
+            layer[names[variable]] = value or None
+        elif variable.startswith(PREFIX):  # other programs use this prefix too
+            suffix = variable.removeprefix(PREFIX).lower()
+            if near := difflib.get_close_matches(suffix, names.values(), n=1, cutoff=0.8):
+                raise unknown("environment variable", key, [PREFIX + near[0].upper()])
+    return _given(layer)
+
+
+def _validated(layer: Layer) -> Settings:
+    try:
+        settings = Settings(**layer)
+    except ValidationError as invalid:
+        raise _explained(invalid.errors()[0]) from None
+    for step in STEPS:
+        own = settings.for_step(step)
+        unpriced = own.input_price is None or own.output_price is None
+        if settings.cost_limit and unpriced and own.model != OFFLINE:
+            raise UsageError(
+                f"--cost-limit needs --input-price and --output-price for {own.model}."
+            )
+    return settings
+
+
+def _explained(error: Any) -> UsageError:
+    path = [str(part) for part in error["loc"]]
+    if error["type"] == "extra_forbidden":
+        return unknown("setting", path[-1], (ModelSettings if path[1:] else Settings).model_fields)
+    if path[-1] == "[key]":
+        return unknown("step", path[-2], STEPS)
+    if error["type"] == "literal_error":
+        return unknown(path[-1], str(error["input"]), error["ctx"]["expected"].split("'")[1::2])
+    return UsageError(f"{'.'.join(path)} cannot be {error['input']!r}. {error['msg']}.")

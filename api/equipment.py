@@ -1,0 +1,134 @@
+"""The things that a command needs beside the store: models, workers and a loop to run them on."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from ..checkpoints.store import Header
+from ..core.brief import Brief, TaskRef
+from ..core.errors import StableError, UsageError
+from ..core.settings import OFFLINE, STEPS, Settings
+from ..models.chat_designer import ChatDesigner
+from ..models.designer import Designer, OfflineDesigner
+from ..models.providers import open_responder, wrap
+from ..models.responder import Responder
+from ..sandbox.pool import usable_cores
+from ..tasks.bench import Bench
+from ..tasks.naming import task_ref
+from .loop import BackgroundLoop
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+FROM_PYTHON = "a chat model given from Python"
+"""Stored as the model's name, since the object itself cannot be."""
+
+
+class Equipment:
+    """Closes all that it handed out, once the work on its loop is cancelled."""
+
+    def __init__(self) -> None:
+        self._stack = ExitStack()
+        self.enter_context = self._stack.enter_context
+        self.background = self.enter_context(BackgroundLoop())
+        self.wait = self.background.wait
+        self.confinement: str | None = None
+        self._gaps: Sequence[str] = ()
+        self._responders: dict[str, Responder] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._stack.callback(self.background.cancel_all)
+        self._stack.__exit__(*error)
+
+    def designers(
+        self, settings: Settings, run_id: str, chat_model: "BaseChatModel | None" = None
+    ) -> dict[str, Designer]:
+        """By step. Steps with the same settings share one connection."""
+        designers: dict[str, Designer] = {}
+        for step in STEPS:
+            own = settings.for_step(step)
+            if own.model == OFFLINE:
+                designers[step] = OfflineDesigner()
+                continue
+            if (key := own.model_dump_json()) not in self._responders:
+                if own.model != FROM_PYTHON:
+                    responder = open_responder(own, run_id=run_id)
+                elif chat_model is not None:
+                    responder = wrap(chat_model, own)
+                else:
+                    raise UsageError(f"The run uses {FROM_PYTHON}. Pass it again, or use --model.")
+                self._responders[key] = responder
+                self._stack.callback(lambda opened=responder: self.wait(opened.close()))
+            designers[step] = ChatDesigner(self._responders[key])
+        return designers
+
+    def check_models(self) -> None:
+        """One small call to each, so that a wrong key or name is found before any work is done."""
+
+        async def check() -> None:
+            await asyncio.gather(*(responder.check() for responder in self._responders.values()))
+
+        self.wait(check())
+
+    def bench(self, ref: TaskRef, settings: Settings, *, trusted: bool) -> Bench:
+        """Confined if it can be. If not, only `trusted` code runs without the user's leave."""
+        if not settings.unconfined:
+            bench = self._bench(ref, settings, confined=True)
+            proof = self.wait(bench.confinement())
+            if proof.ok:
+                self.confinement = proof.mechanism
+                return bench
+            self._gaps = proof.gaps
+            self.wait(bench.close())
+        if not trusted:
+            self.require_confinement(settings)
+        return self._bench(ref, settings, confined=False)
+
+    def require_confinement(self, settings: Settings) -> None:
+        if self.confinement is None and not settings.unconfined:
+            raise StableError(
+                f"Generated code cannot be confined on this machine. {' '.join(self._gaps)}"
+                " Pass --unconfined to run it with all of your own permissions."
+            )
+
+    def same_task(self, bench: Bench, brief: Brief, folder: Path) -> None:
+        """Refuse to add to a run whose task has changed."""
+        if self.wait(bench.describe(brief)).fingerprint != brief.fingerprint:
+            raise StableError(
+                f"The task {brief.name} has changed since the run began, so new scores would not"
+                " compare with the old. Restore it, or keep the designs and score them again with"
+                f" `stable fork {folder} --remeasure --out DIR`."
+            )
+
+    def _bench(self, ref: TaskRef, settings: Settings, confined: bool) -> Bench:
+        bench = Bench(
+            ref, workers=workers(settings), confined=confined, memory_mb=settings.memory_mb
+        )
+        self._stack.callback(lambda: self.wait(bench.close()))
+        return bench
+
+
+def workers(settings: Settings) -> int:
+    return settings.workers or usable_cores()
+
+
+def locate_task(header: Header, folder: Path, task: str | Path | None = None) -> TaskRef:
+    """A run's task: where the user says, where it was, or where it was relative to the run."""
+    if task is not None:
+        return task_ref(task, header.task.options)
+    if header.task_from_run is None or Path(header.task.source).is_file():
+        return header.task
+    if (beside := folder / header.task_from_run).is_file():
+        return task_ref(beside.resolve())
+    raise UsageError(f"The run's task, {header.task.source}, is missing. Name it with --task.")
+
+
+def relative_task(ref: TaskRef, folder: Path) -> str | None:
+    path = Path(ref.source)
+    return os.path.relpath(path.resolve(), folder.resolve()) if path.is_absolute() else None

@@ -1,0 +1,131 @@
+"""`fork`: a new run from a checkpoint of another, which is only read."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from ..checkpoints import files
+from ..checkpoints.saver import Checkpoint, copy_checkpoints, find_checkpoint
+from ..checkpoints.store import RunStore
+from ..core.algorithm import Algorithm
+from ..core.errors import UsageError
+from ..core.settings import Settings
+from ..tasks.naming import task_ref
+from .algorithms import resolve, resolve_all
+from .configuration import changed_settings
+from .equipment import Equipment, locate_task, relative_task
+from .opening import BEGINNING, SCALE, new_header, refuse_changes, require_room
+from .summary import Summary, summarise
+
+
+def fork(
+    run: str | Path,
+    out: str | Path,
+    *,
+    at: str | int = "last",
+    add: Sequence[str | Path] = (),
+    remeasure: bool = False,
+    task: str | Path | None = None,
+    config: str | Path | None = None,
+    **settings: Any,
+) -> Summary:
+    """Make a paused run in `out` that has this one's past up to `at`. Continue it with `resume`.
+
+    `add` names algorithms that join the archive. `remeasure` begins anew from the archive's
+    designs, for when the task has changed. The budget grows by what those two use, unless
+    `evaluations` is given.
+    """
+    folder = Path(out)
+    files.require_unused(folder)
+    add = [add] if isinstance(add, str | Path) else add
+    with RunStore.open(Path(run)) as source:
+        point = find_checkpoint(source.folder, at)
+        before = source.settings(point.phase + 1)
+        chosen = changed_settings(before, config, settings)
+        refuse_changes(before, chosen, BEGINNING, "A fork takes algorithms with --add.")
+        keep_budget = (
+            settings.get("evaluations") is not None or chosen.evaluations != before.evaluations
+        )
+        if remeasure:
+            _begin_anew(source, point, folder, chosen, add, task, keep_budget)
+        else:
+            refuse_changes(before, chosen, SCALE, "Fork with --remeasure.")
+            _copy_past(source, point, folder, chosen, add, task, keep_budget)
+    with RunStore.open(folder) as store:
+        return summarise(store)
+
+
+def _copy_past(
+    source: RunStore,
+    point: Checkpoint,
+    folder: Path,
+    settings: Settings,
+    add: Sequence[str | Path],
+    task: str | Path | None,
+    keep_budget: bool,
+) -> None:
+    old = source.header()
+    added = resolve_all(add, old.brief)
+    if not keep_budget:
+        settings = settings.model_copy(update={"evaluations": settings.evaluations + len(added)})
+    require_room(settings, point.state, len(added))
+    try:
+        ref = locate_task(old, source.folder, task)
+    except UsageError:
+        if task is not None:
+            raise
+        ref = old.task  # a fork runs nothing, so the task can be named on resume
+    header = old.model_copy(
+        update={
+            "id": secrets.token_hex(4),
+            "created": datetime.now(UTC).isoformat(timespec="seconds"),
+            "task": ref,
+            "task_from_run": relative_task(ref, folder),
+            "forked_from": _origin(source, point),
+        }
+    )
+    with RunStore.create(folder, header) as store:
+        store.copy_prefix(source, point.tick, point.phase + 1)
+        store.change_settings(point.phase + 1, settings, added)
+        copy_checkpoints(source.folder, folder, point)
+
+
+def _begin_anew(
+    source: RunStore,
+    point: Checkpoint,
+    folder: Path,
+    settings: Settings,
+    add: Sequence[str | Path],
+    task: str | Path | None,
+    keep_budget: bool,
+) -> None:
+    """The archive's designs are the starting algorithms, so no old fitness enters the new run."""
+    if not point.state["archive"]:
+        raise UsageError("The archive is empty at that checkpoint. Start a new run instead.")
+    old = source.header()
+    ref = task_ref(task or locate_task(old, source.folder).source, settings.task_options)
+    with Equipment() as kit:
+        brief = kit.wait(kit.bench(ref, settings, trusted=True).describe(old.brief))
+    designs: dict[str, Algorithm] = {
+        f"{source.folder.absolute().name}:{name}": resolve(f"{source.folder}:{name}", brief)
+        for name in point.state["archive"]
+    } | resolve_all(add, brief)
+    left = settings.evaluations - point.state["used"]
+    budget = settings.evaluations if keep_budget else left + len(designs)
+    if budget < len(designs):
+        raise UsageError(f"--evaluations must cover the {len(designs)} designs to measure again.")
+    settings = settings.model_copy(
+        update={"evaluations": budget, "from_scratch": True, "start": ()}
+    )
+    header = new_header(secrets.token_hex(4), ref, brief, settings, folder)
+    with RunStore.create(
+        folder, header.model_copy(update={"forked_from": _origin(source, point)})
+    ) as store:
+        store.change_settings(0, settings)
+        store.change_settings(1, settings, designs)
+
+
+def _origin(source: RunStore, point: Checkpoint) -> str:
+    return f"{source.folder.absolute().name} at checkpoint {point.number}"

@@ -1,0 +1,172 @@
+"""Making a new run, or opening a stored one, as the context that the graph runs with."""
+
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..checkpoints import files
+from ..checkpoints.saver import read_checkpoints
+from ..checkpoints.store import Header, RunStore
+from ..core.algorithm import Algorithm
+from ..core.brief import Brief, TaskRef
+from ..core.errors import UsageError
+from ..core.settings import OFFLINE, Settings
+from ..models.designer import Designer
+from ..nodes.context import RunContext
+from ..nodes.events import Listener, Opened
+from ..tasks.bench import Bench
+from ..tasks.naming import task_ref
+from .algorithms import resolve_all
+from .configuration import changed_settings, new_settings
+from .equipment import FROM_PYTHON, Equipment, locate_task, relative_task, workers
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+SCALE = ("repeats", "train", "holdout")
+"""Settings that decide what a fitness means."""
+BEGINNING = ("start", "from_scratch")
+COURSE = ("method", "population", "seed")
+
+
+@contextmanager
+def new_run(
+    task: str | Path,
+    out: str | Path | None = None,
+    *,
+    model: "str | BaseChatModel | None" = None,
+    config: str | Path | None = None,
+    listener: Listener | None = None,
+    **settings: Any,
+) -> Iterator[RunContext]:
+    """Check everything, then make a run in `out` and give its context."""
+    name, chat_model = split_model_argument(model)
+    chosen = new_settings(config, settings | {"model": name})
+    ref = task_ref(task, chosen.task_options)
+    run_id = secrets.token_hex(4)
+    folder = Path(out) if out else _default_folder(ref, run_id)
+    files.require_unused(folder)
+    with Equipment() as kit:
+        designers = kit.designers(chosen, run_id, chat_model)
+        bench = kit.bench(ref, chosen, trusted=chosen.offline and not chosen.start)
+        brief = kit.wait(bench.describe())
+        own = resolve_all(chosen.start, brief)
+        _require_a_beginning(brief, chosen, own)
+        kit.check_models()
+        with RunStore.create(folder, new_header(run_id, ref, brief, chosen, folder)) as store:
+            store.change_settings(0, chosen)
+            if own:
+                store.change_settings(1, chosen, own)
+        store = kit.enter_context(RunStore.open(folder, write=True))
+        yield _context(kit, store, designers, bench, chosen, listener)
+
+
+@contextmanager
+def open_run(
+    run: str | Path,
+    *,
+    model: "str | BaseChatModel | None" = None,
+    task: str | Path | None = None,
+    config: str | Path | None = None,
+    listener: Listener | None = None,
+    **settings: Any,
+) -> Iterator[RunContext]:
+    """Become a run's writer and give its context. Changed settings apply from the next phase."""
+    name, chat_model = split_model_argument(model)
+    with Equipment() as kit:
+        store = kit.enter_context(RunStore.open(Path(run), write=True))
+        header, stored = store.header(), store.settings()
+        chosen = changed_settings(stored, config, settings | {"model": name})
+        refuse_changes(stored, chosen, (*SCALE, *BEGINNING, *COURSE), "Fork the run instead.")
+        designers = kit.designers(chosen, header.id, chat_model)
+        ref = locate_task(header, store.folder, task)
+        trusted = chosen.offline and not (
+            store.calls.total().calls or header.forked_from or chosen.start
+        )
+        bench = kit.bench(ref, chosen, trusted=trusted)
+        kit.same_task(bench, header.brief, store.folder)
+        changed = chosen.model_copy(update={"unconfined": False}) != stored
+        if changed or store.status()[0] != "finished":
+            kit.check_models()
+        if changed:
+            _store_change(store, chosen)
+        if ref != header.task:
+            where = {"task": ref, "task_from_run": relative_task(ref, store.folder)}
+            store.set_header(header.model_copy(update=where))
+        yield _context(kit, store, designers, bench, chosen, listener)
+
+
+def _store_change(store: RunStore, settings: Settings) -> None:
+    last = read_checkpoints(store.folder)[-1:]
+    require_room(settings, last[0].state if last else {})
+    phase = max(store.records.last_phase(), last[0].phase if last else 0) + 1
+    with store.db.atomic():
+        store.change_settings(phase, settings)
+        store.set_status("paused")
+
+
+def new_header(run_id: str, ref: TaskRef, brief: Brief, settings: Settings, folder: Path) -> Header:
+    return Header(
+        id=run_id,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        task=ref,
+        task_from_run=relative_task(ref, folder),
+        brief=brief,
+        seed=settings.seed,
+    )
+
+
+def split_model_argument(
+    model: "str | BaseChatModel | None",
+) -> "tuple[str | None, BaseChatModel | None]":
+    return (model, None) if model is None or isinstance(model, str) else (FROM_PYTHON, model)
+
+
+def refuse_changes(old: Settings, new: Settings, names: tuple[str, ...], cure: str) -> None:
+    for name in names:
+        if getattr(old, name) != getattr(new, name):
+            raise UsageError(f"--{name.replace('_', '-')} cannot change within a run. {cure}")
+
+
+def require_room(settings: Settings, state: Mapping[str, Any], added: int = 0) -> None:
+    """A phase that has begun keeps the slots that the old budget gave it."""
+    least = state.get("used", 0)
+    if state and state["node"] not in ("start", "update_archive", "audit"):
+        least = min(state["outlook"]["budget"], least + (len(state["plans"]) or 10**9))
+    if settings.evaluations < least + added:
+        raise UsageError(
+            f"--evaluations must be at least {least + added} at this point of the run."
+        )
+
+
+def _require_a_beginning(brief: Brief, settings: Settings, own: Mapping[str, Algorithm]) -> None:
+    if len(own) > settings.evaluations:
+        raise UsageError(f"--evaluations must cover the {len(own)} algorithms given by --start.")
+    has_code = own or (brief.starters and not settings.from_scratch)
+    if not has_code and settings.for_step("write").model == OFFLINE:
+        raise UsageError(
+            "The offline designer only varies existing code, and this run has no starting"
+            " algorithm. Name a model, give --start, or give every component starting code."
+        )
+
+
+def _default_folder(ref: TaskRef, run_id: str) -> Path:
+    return Path("runs") / f"{Path(ref.source).stem}-{datetime.now():%Y%m%d-%H%M}-{run_id[:4]}"
+
+
+def _context(
+    kit: Equipment,
+    store: RunStore,
+    designers: Mapping[str, Designer],
+    bench: Bench,
+    settings: Settings,
+    listener: Listener | None,
+) -> RunContext:
+    run = RunContext(store, designers, bench, kit.background.loop, workers(settings), listener)
+    if listener:
+        candidates, usage = tuple(store.records.candidates().values()), store.calls.total()
+        listener(Opened(store.folder, run.brief, settings, candidates, usage, kit.confinement))
+    return run

@@ -1,0 +1,168 @@
+"""`replay`: the graph runs again on the record alone, and its decisions are compared with it."""
+
+import asyncio
+import json
+import math
+import tempfile
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from ..checkpoints.place import Place
+from ..checkpoints.records import Kind
+from ..checkpoints.saver import copy_checkpoints, find_checkpoint, open_saver
+from ..checkpoints.store import RunStore
+from ..core.algorithm import Algorithm, Value
+from ..core.brief import Measurement
+from ..core.errors import Fault
+from ..core.questions import A, Question
+from ..nodes.context import RunContext
+from ..prompts.rendering import renderings
+from ..tasks.bench import Bench
+from .configuration import changed_settings
+from .driving import advance
+from .equipment import Equipment, locate_task, workers
+
+
+class Difference(Value):
+    place: str
+    """The step, such as `phase3/cluster` or `A17/evaluate/...`."""
+    what: str
+
+
+class Replayed(Value):
+    matches: bool
+    steps: int
+    """Nodes that ran again."""
+    finished: bool
+    """False if the replay stopped at a difference, or where an unfinished run's record ends."""
+    reevaluated: int
+    """Measurements that were made again."""
+    difference: Difference | None
+    """The first."""
+    reworded: list[str]
+    """Steps whose prompt would be worded differently today. That is no mismatch."""
+
+
+def replay(
+    run: str | Path,
+    *,
+    start: str | int | None = None,
+    reevaluate: bool = False,
+    task: str | Path | None = None,
+    **settings: Any,
+) -> Replayed:
+    """Replay a run, from the checkpoint `start` if given. It needs no model, and changes nothing.
+
+    With `reevaluate` the candidates run again too; `settings` are `workers` and `unconfined`.
+    """
+    with Equipment() as kit:
+        store = kit.enter_context(RunStore.open(Path(run)))
+        scratch = Path(kit.enter_context(tempfile.TemporaryDirectory()))
+        if start is not None:
+            copy_checkpoints(store.folder, scratch, find_checkpoint(store.folder, start))
+        header, chosen = store.header(), changed_settings(store.settings(), None, settings)
+        bench = Bench(header.task)
+        if reevaluate:
+            bench = kit.bench(locate_task(header, store.folder, task), chosen, trusted=False)
+            kit.same_task(bench, header.brief, store.folder)
+        context = _Replay(store, {}, bench, kit.background.loop, workers(chosen))
+        context.reevaluate = reevaluate
+        return kit.wait(context.play(scratch))
+
+
+class _Stop(Fault):
+    """The record ends or differs here."""
+
+
+class _Replay(RunContext):
+    """A context that only reads."""
+
+    reevaluate = False
+
+    async def play(self, scratch: Path) -> Replayed:
+        self._differences: list[tuple[Place, str]] = []
+        self._reworded: set[str] = set()
+        self._reevaluated = 0
+        self._was_finished = self.store.status()[0] == "finished"
+        try:
+            async with open_saver(scratch) as saver:
+                finished = not await advance(self, saver)
+        except _Stop:
+            finished = False
+        first = min(self._differences, key=lambda pair: _order(pair[0]), default=None)
+        return Replayed(
+            matches=first is None,
+            steps=self.steps,
+            finished=finished,
+            reevaluated=self._reevaluated,
+            difference=first and Difference(place=first[0].key, what=first[1]),
+            reworded=sorted(self._reworded),
+        )
+
+    async def ask(self, place: Place, question: Question[A]) -> A:
+        calls = self.store.calls.under(place.key)
+        if calls and calls[0].prompt not in renderings(question):
+            self._reworded.add(question.step)
+        return await super().ask(place, question)
+
+    async def recall(self, place: Place, kind: Kind, find_out: Callable[[], Awaitable[Any]]) -> Any:
+        stored = self._stored(place)
+        if kind == "measurement" and self.reevaluate:
+            again = await find_out()
+            self._reevaluated += 1
+            if what := _measured_differently(Measurement(**stored), Measurement(**again)):
+                self._differences.append((place, what))
+        await asyncio.sleep(0)
+        return stored
+
+    def settle(self, place: Place, kind: Kind, value: Any) -> None:
+        if (stored := self._stored(place)) != value:
+            self._differences.append((place, _first_change(stored, value)))
+        if self._differences and place.candidate is None:  # offspring all finish, to find the first
+            raise _Stop
+
+    def keep(self, algorithm: Algorithm, place: Place) -> dict[str, str]:
+        return self.store.records.remember(algorithm)
+
+    def set_status(self, status: Literal["paused", "finished"]) -> None:
+        pass
+
+    def stall(self, reason: str) -> None:
+        pass
+
+    def _stored(self, place: Place) -> Any:
+        if (stored := self.store.records.get(place)) is not None:
+            return stored
+        phase_ended = self.store.records.get(Place(place.phase, "update_archive")) is not None
+        if self._was_finished or (phase_ended and place.node != "audit"):
+            self._differences.append((place, "The record has no such step."))
+        raise _Stop
+
+
+def _order(place: Place) -> tuple[int, int]:
+    return place.tick, int(place.candidate[1:]) if place.candidate else 10**9
+
+
+def _measured_differently(stored: Measurement, again: Measurement) -> str | None:
+    if stored.cause != again.cause or len(stored.scores) != len(again.scores):
+        return f"It {_fate(stored)} in the record, and now it {_fate(again)}."
+    pairs = zip(stored.scores, again.scores, strict=True)
+    if all(math.isclose(old, new, rel_tol=1e-9, abs_tol=1e-12) for old, new in pairs):
+        return None
+    return f"The scores were {list(stored.scores)}, and are now {list(again.scores)}."
+
+
+def _fate(measurement: Measurement) -> str:
+    return f"fails ({measurement.cause})" if measurement.cause else "succeeds"
+
+
+def _first_change(stored: Any, value: Any, path: str = "") -> str:
+    if isinstance(stored, list) and isinstance(value, list):
+        stored, value = dict(enumerate(stored)), dict(enumerate(value))
+    if isinstance(stored, dict) and isinstance(value, dict):
+        for key in stored | value:
+            if stored.get(key) != value.get(key):
+                return _first_change(stored.get(key), value.get(key), f"{path}/{key}")
+    was, now = (json.dumps(item)[:200] for item in (stored, value))
+    return f"{path.lstrip('/') or 'It'} was {was} in the record, and is now {now}."

@@ -1,0 +1,98 @@
+"""The commands that look at a run or an algorithm, and change nothing."""
+
+from typing import Annotated, Any
+
+import typer
+
+from .. import api
+from . import options, printing
+from .options import MACHINE, Json, MovedTask, Run, with_settings
+from .text import number, say
+
+app = typer.Typer()
+
+
+@app.command()
+def show(
+    run: Run,
+    candidate: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="A candidate, such as A17.")
+    ] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="CHECKPOINT", help="The archive and state at that point.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Show a run, or one candidate with its code, semantics, prompts and replies."""
+    if candidate is None:
+        summary = api.show(run, at=at)
+        return printing.as_json(summary) if json else printing.overview(summary)
+    detail = api.show(run, candidate, at=at)
+    return printing.as_json(detail) if json else printing.detail(detail)
+
+
+@app.command()
+def history(run: Run, json: Json = False) -> None:
+    """List the checkpoints where a fork or a replay can start."""
+    entries = api.history(run)
+    if json:
+        return printing.as_json(entries)
+    rows = ([e.number, e.node, e.phase, e.level, e.used, e.time[:19]] for e in entries)
+    printing.table(["checkpoint", "after", "phase", "level", "used", "time (UTC)"], rows)
+
+
+@app.command()
+@with_settings("workers", "unconfined")
+def replay(
+    run: Run,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="CHECKPOINT", help="Start there.")
+    ] = None,
+    reevaluate: Annotated[
+        bool, typer.Option("--reevaluate", help="Run the candidates again too.")
+    ] = False,
+    task: MovedTask = None,
+    json: Json = False,
+    **settings: Any,
+) -> None:
+    """Run the graph again from the record, with no model, and say whether it matches."""
+    result = api.replay(run, start=start, reevaluate=reevaluate, task=task, **settings)
+    if json:
+        printing.as_json(result)
+    elif result.difference:
+        say(f"The replay differs, first at {result.difference.place}.", "red")
+        say(result.difference.what)
+    else:
+        end = "the end of the run" if result.finished else "where the record ends"
+        again = f", and so do {result.reevaluated} new measurements" if reevaluate else ""
+        say(f"The replay matches: {result.steps} steps up to {end}{again}.", "green")
+    if result.reworded and not json:
+        say(f"Notice: these prompts are worded differently now: {', '.join(result.reworded)}.")
+    raise typer.Exit(0 if result.matches else 1)
+
+
+@app.command()
+@with_settings(*MACHINE, "repeats", "seed", "train", "holdout", "config")
+def evaluate(
+    task: options.Task,
+    algorithm: Annotated[str, typer.Argument(metavar="ALGORITHM", help=options.ALGORITHM)],
+    held_out: Annotated[
+        bool, typer.Option("--held-out", help="Score it on the held-out instances.")
+    ] = False,
+    json: Json = False,
+    **settings: Any,
+) -> None:
+    """Score one algorithm."""
+    result = api.evaluate(task, algorithm, held_out=held_out, **settings)
+    if json:
+        printing.as_json(result)
+    elif result.fitness is None:
+        say(f"{algorithm} failed:\n{result.error}")
+    else:
+        better = "higher" if result.maximize else "lower"
+        say(f"Fitness {number(result.fitness)} ({better} is better)", "bold")
+        printing.table(
+            ["instance", "mean"], ([k, number(v)] for k, v in result.by_instance.items())
+        )
+        printing.table(["seed", "mean"], ([k, number(v)] for k, v in result.by_seed.items()))
+    raise typer.Exit(1 if result.fitness is None else 0)

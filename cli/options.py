@@ -1,0 +1,94 @@
+"""The flags that set a run's settings, shared by the commands that take them."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")]
+Task = Annotated[
+    str, typer.Argument(metavar="TASK", help="constrained, surrogate, or a Python file.")
+]
+Until = Annotated[str | None, typer.Option(metavar="NODE", help="Stop before this node runs.")]
+MovedTask = Annotated[
+    str | None, typer.Option("--task", metavar="FILE", help="The task's file, if it has moved.")
+]
+ALGORITHM = "A starting algorithm's name, a run, RUN:ID, or a folder of components."
+
+# By panel of the help page: each setting's type, placeholder and help.
+_FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
+    "Model": {
+        "model": (
+            str,
+            "MODEL",
+            "deepseek:NAME, openai:NAME, openrouter:NAME, ollama:NAME, a NAME at --base-url,"
+            " relay:DIR, or offline (rules, no model).",
+        ),
+        "base_url": (str, "URL", "An OpenAI-compatible server."),
+        "temperature": (float, "T", "Sampling temperature."),
+        "max_tokens": (int, "N", "The longest reply."),
+        "max_tokens_field": (str, "NAME", "max_tokens or max_completion_tokens."),
+        "context_tokens": (int, "N", "The model's context. Prompts are shortened to fit."),
+        "thinking": (bool, None, "Let the model think before it replies."),
+        "deadline": (float, "SECONDS", "For one call with its retries."),
+        "concurrency": (int, "C", "Model calls in flight. Default 8."),
+    },
+    "Search": {
+        "method": (str, "NAME", "stable (the default), or another of docs/method.md."),
+        "population": (int, "N", "Default 15."),
+        "evaluations": (int, "B", "The budget. Default 150."),
+        "repeats": (int, "R", "Seeds per evaluation. Default 3."),
+        "seed": (int, "S", "Default 0."),
+        "audit": (str, "MODE", "full (the default), quick or off."),
+        "start": (list[str], "ALGORITHM", f"Start from this too. {ALGORITHM}"),
+        "from_scratch": (bool, None, "Leave out the task's starting algorithms."),
+        "train": (list[str], "PROBLEMS", "For a built-in task: names, suites or Python files."),
+        "holdout": (list[str], "PROBLEMS", "Likewise, for the audit."),
+    },
+    "Limits": {
+        "input_price": (float, "P", "Per million input tokens."),
+        "cached_price": (float, "P", "Per million cached input tokens."),
+        "output_price": (float, "P", "Per million output tokens."),
+        "token_limit": (int, "N", "Pause when the run has used this many tokens."),
+        "cost_limit": (float, "P", "Pause when the run has cost this much."),
+        "minute_limit": (float, "M", "Pause when this command has run this long."),
+    },
+    "Running candidates": {
+        "workers": (int, "W", "Candidates that run at once. Default: one per core."),
+        "time_limit": (float, "SECONDS", "CPU time for one pass over the training instances."),
+        "memory_mb": (int, "MB", "Memory for a candidate. Default 2048."),
+        "unconfined": (bool, None, "Run generated code with all of your own permissions."),
+    },
+    "Options": {"config": (Path, "FILE.toml", "A file of settings.")},
+}
+MODEL, SEARCH, LIMITS, MACHINE = (tuple(flags) for flags in list(_FLAGS.values())[:4])
+
+
+def with_settings(*names: str) -> Callable[[F], F]:
+    """Give a command these flags. It gets them in `**settings`, as None where not given."""
+
+    def decorate(function: F) -> F:
+        signature = inspect.signature(function)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        flags = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None,
+                annotation=Annotated[
+                    kind | None, typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
+                ],
+            )
+            for panel, table in _FLAGS.items()
+            for name, (kind, metavar, text) in table.items()
+            if name in names
+        ]
+        function.__signature__ = signature.replace(parameters=[*own, *flags])  # pyright: ignore[reportFunctionMemberAccess]
+        return function
+
+    return decorate

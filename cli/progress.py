@@ -1,0 +1,157 @@
+"""A run's progress on stderr: a live view on a terminal, and plain lines elsewhere."""
+
+import time
+from collections import Counter
+from typing import Self
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from ..checkpoints.calls import Usage
+from ..core.algorithm import Candidate
+from ..core.estimate import estimate
+from ..core.settings import STEPS
+from ..nodes.events import Busy, Delivered, Event, NodeRan, Opened, Pausing
+from .text import count, duration, err, number, one_line, say, usage_line
+
+_BLOCKS = "▁▂▃▄▅▆▇█"
+_TREND_WIDTH = 24
+
+
+class Progress:
+    """A listener, and a context manager that ends the live view."""
+
+    def __init__(self, announce: bool = False) -> None:
+        self._announce = announce
+        self._live: Live | None = None
+        self._began = time.monotonic()
+        self._budget = self._used = self._used_at_start = 0
+        self._doing = "starting"
+        self._busy = Busy(0, 0)
+        self._usage = Usage()
+        self._best: Candidate | None = None
+        self._trend: list[float] = []
+        """The best loss after each measured candidate."""
+        self._fates: Counter[str] = Counter()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._live:
+            self._live.stop()
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case Opened():
+                self._open(event)
+            case Pausing():
+                say(event.reason, "yellow", console=err)
+            case Busy():
+                self._busy = event
+            case Delivered():
+                if self._count(event.candidate):
+                    self._tell_best(event.candidate)
+            case NodeRan():
+                self._node_ran(event)
+
+    def _open(self, event: Opened) -> None:
+        self._budget, self._usage = event.settings.evaluations, event.usage
+        for candidate in event.candidates:
+            self._count(candidate)
+        self._used_at_start, self._began = self._used, time.monotonic()
+        for line in introduction(event, self._announce):
+            say(line, console=err)
+        if err.is_terminal and not err.is_dumb_terminal:
+            self._live = Live(console=err, get_renderable=self._view, transient=True)
+            self._live.start()
+
+    def _count(self, candidate: Candidate) -> bool:
+        """Whether it is the best measured one so far."""
+        self._used += candidate.evaluated
+        self._fates[candidate.source] += 1
+        if candidate.source != "measured" or candidate.loss is None:
+            return False
+        better = not self._trend or candidate.loss < self._trend[-1]
+        self._trend.append(candidate.loss if better else self._trend[-1])
+        self._best = candidate if better else self._best
+        return better
+
+    def _tell_best(self, best: Candidate) -> None:
+        parts = best.algorithm.components
+        about = best.name or "; ".join(
+            f"{name}: {part.idea}" for name, part in parts.items() if best.space in (None, name)
+        )
+        text = f"New best {best.id}, {number(best.fitness)}. {about}"
+        say(one_line(text, 2 * err.width - 2), "green", console=err)
+
+    def _node_ran(self, event: NodeRan) -> None:
+        self._usage = event.usage
+        if event.node in ("initialize", "upper", "lower"):
+            level = "starting algorithms" if event.node == "initialize" else f"{event.node} level"
+            self._doing = f"phase {event.phase}, {level}"
+        elif event.node == "update_archive":
+            if "used" in event.changes:  # twins within the phase give their evaluations back
+                self._used = int(str(event.changes["used"][1]))
+            best = f", best {number(self._best.fitness)}" if self._best else ""
+            if not self._live:
+                say(f"{self._doing}: {self._used}/{self._budget} evaluations{best}", console=err)
+        if self._used >= self._budget and event.node in ("start", "update_archive"):
+            self._doing = "audit, on fresh seeds"
+            if not self._live:
+                say("The budget is spent. Choosing the champion.", console=err)
+
+    def _view(self) -> RenderableType:
+        elapsed, done = time.monotonic() - self._began, self._used - self._used_at_start
+        clock = duration(elapsed)
+        if done and self._used < self._budget:
+            clock += f", about {duration(elapsed / done * (self._budget - self._used))} left"
+        budget = Table.grid(padding=(0, 1))
+        bar = ProgressBar(self._budget, self._used, width=_TREND_WIDTH)
+        budget.add_row(bar, Text(f"{self._used}/{self._budget} evaluations, {clock}"))
+        busy, best = self._busy, self._best
+        lines = [
+            f"{self._doing}; in flight: {busy.calls} calls, {busy.measurements} candidate runs",
+            f"{trend(self._trend)} best measured {number(best.fitness)} ({best.id})"
+            if best
+            else "",
+            ", ".join(f"{n} {fate}" for fate, n in list(self._fates.items())),
+            usage_line(self._usage) if self._usage.calls else "",
+        ]
+        rows = (Text(line, no_wrap=True, overflow="ellipsis") for line in lines if line)
+        return Group(Text(), budget, *rows)
+
+
+def trend(losses: list[float]) -> str:
+    """A line of blocks that rises as the best gets better."""
+    worst, span = losses[0], losses[0] - losses[-1]
+    points = (losses[i * (len(losses) - 1) // (_TREND_WIDTH - 1)] for i in range(_TREND_WIDTH))
+    return "".join(_BLOCKS[round((worst - loss) / span * 7) if span else 0] for loss in points)
+
+
+def introduction(event: Opened, with_estimate: bool) -> list[str]:
+    settings, brief = event.settings, event.brief
+    models = dict.fromkeys(str(settings.for_step(step).model) for step in STEPS)
+    designer = "the offline designer (rules, no model)" if settings.offline else ", ".join(models)
+    confinement = f"confined by {event.confinement}" if event.confinement else "NOT confined"
+    lines = [
+        f"{settings.method} on {brief.name}, with {designer}",
+        f"Run: {event.folder}. Candidates are {confinement}.",
+    ]
+    if with_estimate:
+        guess = estimate(brief, settings)
+        audit = f", and an audit worth up to {guess.audit_evaluations} more"
+        lines.append(
+            f"Expect {guess.evaluations} evaluations of {settings.repeats} seeds, about"
+            f" {guess.trials} short trials{audit if guess.audit_evaluations else ''}."
+        )
+        if guess.calls:
+            cost = "" if guess.cost is None else f", costing {guess.cost:.3g}"
+            lines.append(
+                f"Expect roughly {guess.calls} calls, {count(guess.input_tokens)} tokens in and"
+                f" {count(guess.output_tokens)} out{cost}."
+            )
+    return lines

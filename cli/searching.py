@@ -1,0 +1,110 @@
+"""The commands that do a search's work."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .. import api
+from . import options, printing
+from .options import LIMITS, MACHINE, MODEL, SEARCH, Json, MovedTask, Run, Until, with_settings
+from .text import command, err, say
+
+app = typer.Typer()
+_RESUMABLE = (*MODEL, *LIMITS, *MACHINE, "evaluations", "audit", "config")
+
+
+@app.command()
+@with_settings(*MODEL, *SEARCH, *LIMITS, *MACHINE, "config")
+def run(
+    task: options.Task,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: under runs/.")
+    ] = None,
+    until: Until = None,
+    paused: Annotated[bool, typer.Option("--paused", help="Wait at the start.")] = False,
+    json: Json = False,
+    **settings: Any,
+) -> None:
+    """Start a search."""
+    from .progress import Progress
+
+    with _pauses(json, settings), Progress(announce=True) as progress:
+        summary = api.run(task, out, until=until, paused=paused, listener=progress, **settings)
+    printing.result(summary, json, _again(summary.folder, settings))
+
+
+@app.command()
+@with_settings(*_RESUMABLE)
+def resume(
+    run: Run, until: Until = None, task: MovedTask = None, json: Json = False, **settings: Any
+) -> None:
+    """Go on with a run, perhaps with another model or a larger budget."""
+    from .progress import Progress
+
+    with _pauses(json, settings), Progress() as progress:
+        summary = api.resume(run, until=until, task=task, listener=progress, **settings)
+    printing.result(summary, json, _again(run, settings))
+
+
+@app.command()
+@with_settings(*_RESUMABLE)
+def step(
+    run: Run,
+    slot: Annotated[
+        int | None, typer.Option(metavar="N", help="In a fan-out, show this offspring only.")
+    ] = None,
+    until: Until = None,
+    task: MovedTask = None,
+    json: Json = False,
+    **settings: Any,
+) -> None:
+    """Run one node, and show its prompt, its reply and what it changed."""
+    with _pauses(json, settings):
+        stepped = api.step(run, until=until, task=task, **settings)
+    printing.stepped(stepped, slot, json)
+
+
+@app.command()
+@with_settings(*MODEL, *LIMITS, *MACHINE, *(set(SEARCH) - {"start", "from_scratch"}), "config")
+def fork(
+    run: Run,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The new run's folder.")],
+    at: Annotated[
+        str, typer.Option(metavar="CHECKPOINT", help="An id or number from `stable history`.")
+    ] = "last",
+    add: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ALGORITHM", help=f"Add it to the archive. {options.ALGORITHM}"),
+    ] = None,
+    remeasure: Annotated[
+        bool, typer.Option("--remeasure", help="Score the archive again, on the task as it is now.")
+    ] = False,
+    task: MovedTask = None,
+    json: Json = False,
+    **settings: Any,
+) -> None:
+    """Make a new run from a checkpoint. The original is untouched."""
+    summary = api.fork(run, out, at=at, add=add or (), remeasure=remeasure, task=task, **settings)
+    if json:
+        return printing.as_json(summary)
+    say(f"Forked {summary.forked_from}. Go on with:\n  {_again(out, settings)}")
+
+
+@contextmanager
+def _pauses(json: bool, settings: dict[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except (api.RunPaused, api.RunInterrupted) as pause:
+        summary = pause.summary
+        if json:
+            printing.as_json(summary)
+        say(f"Paused. {summary.reason}", "yellow", console=err)
+        say(f"Nothing is lost. Go on with:\n  {_again(summary.folder, settings)}", console=err)
+        raise typer.Exit(130 if isinstance(pause, KeyboardInterrupt) else 1) from None
+
+
+def _again(folder: Path, settings: dict[str, Any]) -> str:
+    return command("resume", folder, *(["--unconfined"] if settings.get("unconfined") else []))

@@ -1,0 +1,77 @@
+"""Making a LangGraph node of a step, so that the graph runs with `invoke` and `ainvoke` alike."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import Future
+from typing import Any
+
+from langchain_core.runnables import Runnable, RunnableLambda
+from langgraph.runtime import get_runtime
+
+from ..checkpoints.place import Place
+from ..core.errors import Fault, UsageError
+from ..nodes.context import RunContext
+from ..nodes.events import NodeRan
+from ..nodes.state import Update
+
+Step = Callable[[Any, RunContext], Awaitable[Update]]
+FindContext = Callable[[], RunContext]
+
+
+def from_runtime() -> RunContext:
+    context = get_runtime().context
+    if not isinstance(context, RunContext):
+        raise UsageError("Invoke the graph with `context=`, from `stable_aad.api.open_run`.")
+    return context
+
+
+def node(step: Step, find_context: FindContext) -> Runnable[Any, Update]:
+    def submit(state: Mapping[str, Any]) -> Future[Update]:
+        run = find_context()
+        return asyncio.run_coroutine_threadsafe(_run(step, state, run), run.loop)
+
+    def blocking(state: Mapping[str, Any]) -> Update:
+        return submit(state).result()
+
+    async def waiting(state: Mapping[str, Any]) -> Update:
+        return await asyncio.wrap_future(submit(state))
+
+    return RunnableLambda(blocking, afunc=waiting, name=step.__name__)
+
+
+async def _run(step: Step, state: Mapping[str, Any], run: RunContext) -> Update:
+    try:
+        run.gate.check()
+        update = await step(state, run)
+    except Fault as fault:
+        # LangGraph cancels a failed branch's siblings, so their paid calls must land first.
+        run.gate.close(fault)
+        await run.gate.drained()
+        raise run.gate.reason or fault from None
+    run.steps += 1
+    if "id" not in state:
+        update = update | {"node": step.__name__}
+    if run.listener:
+        run.listener(_event(step.__name__, state, update, run))
+    return update
+
+
+def _event(name: str, before: Mapping[str, Any], update: Update, run: RunContext) -> NodeRan:
+    after = {**before, **update}
+    detail = str(before["repairs"] + 1) if name == "repair" else ""
+    place = Place(after["phase"], name, after.get("id"), detail).key
+    changes: dict[str, tuple[object, object]] = {
+        key: (before.get(key), value)
+        for key, value in update.items()
+        if key != "node" and value != before.get(key)
+    }
+    calls = tuple(run.store.calls.under(place))
+    return NodeRan(
+        name,
+        after["phase"],
+        after.get("id"),
+        after.get("slot"),
+        changes,
+        calls,
+        run.store.calls.total(),
+    )

@@ -1,0 +1,41 @@
+"""K-means on the parents' CodeBLEU matrix, and from the clusters, each offspring's operator."""
+
+from ..checkpoints.place import Place
+from ..core import clustering
+from ..core.operator import choose_partner, deal_slots
+from ..core.seeds import draws
+from .context import RunContext
+from .offspring import new_plan
+from .phases import evaluations_left
+from .recommend_clusters import code_hash, parent_similarity, spaces
+from .state import SearchState, Update
+
+
+async def cluster(state: SearchState, run: RunContext) -> Update:
+    phase, parents = state["phase"], run.candidates(state["parents"])
+    ranks = [state["archive"].index(parent.id) for parent in parents]
+    clusters = {
+        space: await _clusters(state, run, space, k)
+        for space, k in zip(spaces(state, run), state["cluster_counts"], strict=True)
+    }
+    plans = []
+    slots = deal_slots(len(parents), list(clusters), evaluations_left(state))
+    for slot, (parent, space) in enumerate(slots):
+        codes = [code_hash(other, space) for other in parents]
+        rng = draws(run.settings(phase).seed, phase, slot, "operator")
+        branch, partner = choose_partner(parent, clusters[space], codes, ranks, rng)
+        ids = [parents[index].id for index in (parent, partner) if index is not None]
+        plans.append(new_plan(state, slot, branch, parents=ids, space=space))
+    run.settle(Place(phase, "cluster"), "plans", plans)
+    return {"plans": plans}
+
+
+async def _clusters(state: SearchState, run: RunContext, space: str | None, k: int) -> list[int]:
+    phase, matrix = state["phase"], await parent_similarity(state, run, space)
+    seed = draws(run.settings(phase).seed, phase, 0, f"cluster/{space}").getrandbits(31)
+    place = Place(phase, "cluster", detail=f"labels/{space}" if space else "labels")
+
+    def labelled() -> dict[str, int]:
+        return dict(zip(state["parents"], clustering.cluster(matrix, k, seed), strict=True))
+
+    return list((await run.compute(place, "clusters", labelled)).values())

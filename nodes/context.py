@@ -1,0 +1,161 @@
+"""What nodes reach the world through. Everything is looked up in the record before it is done."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any, Literal, TypeVar
+
+from pydantic import TypeAdapter
+
+from ..checkpoints.place import Place
+from ..checkpoints.records import Kind, pack
+from ..checkpoints.store import RunStore
+from ..core.algorithm import Algorithm, Candidate
+from ..core.brief import Measurement, Split
+from ..core.errors import Fault, StableError
+from ..core.evaluator import LEAST_TIME_LIMIT, Evaluation, combine
+from ..core.questions import A, Question, Scene
+from ..core.seeds import draws
+from ..core.settings import Settings
+from ..models.designer import Designer
+from ..tasks.bench import Bench
+from .calling import Calling
+from .events import Busy, Listener
+from .gate import Gate
+
+T = TypeVar("T")
+_adapter = cache(TypeAdapter)
+
+
+class RunContext:
+    """LangGraph's runtime context for one run. `api.open_run` makes it."""
+
+    def __init__(
+        self,
+        store: RunStore,
+        designers: Mapping[str, Designer],
+        bench: Bench,
+        loop: asyncio.AbstractEventLoop,
+        workers: int,
+        listener: Listener | None = None,
+    ) -> None:
+        self.store = store
+        self.header = store.header()
+        self.brief = self.header.brief
+        self.loop = loop
+        """Where all nodes do their work, whichever thread or loop the graph runs in."""
+        self.listener = listener
+        self.settings: Callable[[int], Settings] = cache(store.settings)
+        """Those in force in a phase."""
+        self.steps = 0
+        """Nodes that have run since the run was opened."""
+        self.idle = 0
+        """Offspring in a row that used no evaluation, since the run was opened."""
+        latest = store.settings()
+        self.gate = Gate({"call": latest.concurrency, "measurement": workers}, self._tell_busy)
+        self._calling = Calling(store.calls, self.gate, latest)
+        self._designers = designers
+        self._bench = bench
+
+    def candidates(self, ids: Iterable[str]) -> tuple[Candidate, ...]:
+        known = self.store.records.candidates()
+        return tuple(known[name] for name in ids)
+
+    def before(self, phase: int) -> list[Candidate]:
+        """All candidates of earlier phases."""
+        return [c for c in self.store.records.candidates().values() if c.phase < phase]
+
+    def keep(self, algorithm: Algorithm, place: Place) -> dict[str, str]:
+        """Store an algorithm's components, and give the keys that stand for it in the state."""
+        self.store.records.put_algorithm(algorithm, place)
+        return self.store.records.remember(algorithm)
+
+    def time_limit(self, state: Mapping[str, Any]) -> float:
+        """CPU seconds for one pass over the training instances, in the state's phase."""
+        stated = self.settings(state["phase"]).time_limit or self.brief.time_limit
+        return stated or state["default_time_limit"] or LEAST_TIME_LIMIT
+
+    def scene(self, place: Place, state: Mapping[str, Any]) -> Scene:
+        settings = self.settings(place.phase)
+        seed = draws(settings.seed, place.phase, 0, place.key).getrandbits(31)
+        return Scene(self.brief, self.time_limit(state), settings.insights, seed)
+
+    async def ask(self, place: Place, question: Question[A]) -> A:
+        adapter = _adapter(question.answer_type)
+
+        async def answer() -> dict[str, Any]:
+            call = partial(self._calling.call, place, question.step)
+            value, by = await self._designers[question.step].answer(question, call)
+            return {"answer": adapter.dump_python(value, mode="json"), "by": by}
+
+        return adapter.validate_python((await self.recall(place, "answer", answer))["answer"])
+
+    async def compute(self, place: Place, kind: Kind, function: Callable[[], T]) -> T:
+        """JSON data that may differ between versions of a library, so a run keeps its own."""
+        return await self.recall(place, kind, partial(asyncio.to_thread, function))
+
+    async def measure(
+        self,
+        place: Place,
+        algorithm: Algorithm,
+        split: Split,
+        seed: int,
+        time_limit: float,
+        sketch: bool = False,
+    ) -> Measurement:
+        """The algorithm's result for one seed, from the record or from a child process."""
+        place = measurement_place(place, algorithm, split, seed)
+
+        async def run() -> Any:
+            async with self.gate.work("measurement"):
+                result = await self._bench.measure(
+                    self.brief, algorithm, split, seed, time_limit, sketch=sketch
+                )
+            return result.model_dump(mode="json")
+
+        return Measurement.model_validate(await self.recall(place, "measurement", run))
+
+    async def evaluate(
+        self, place: Place, algorithm: Algorithm, split: Split, seeds: Sequence[int], limit: float
+    ) -> Evaluation:
+        runs = (self.measure(place, algorithm, split, seed, limit) for seed in seeds)
+        return combine(seeds, await asyncio.gather(*runs))
+
+    async def recall(self, place: Place, kind: Kind, find_out: Callable[[], Awaitable[Any]]) -> Any:
+        """What the run learns from outside: found out once, and stored before it is used."""
+        if (value := self.store.records.get(place)) is None:
+            value = await find_out()
+            self.store.records.put(place, kind, value)
+        return value
+
+    def settle(self, place: Place, kind: Kind, value: Any) -> None:
+        """What the run decides. A node that runs again must decide the same."""
+        stored = self.store.records.get(place)
+        if stored is None:
+            self.store.records.put(place, kind, value)
+        elif stored != value:
+            raise StableError(
+                f"{place.key} came out differently from the run's record. To change a run's"
+                " course, fork it."
+            )
+
+    def settle_candidate(self, place: Place, kind: Kind, candidate: Candidate) -> None:
+        self.settle(place, kind, pack(candidate))
+
+    def set_status(self, status: Literal["paused", "finished"]) -> None:
+        self.store.set_status(status)
+
+    def stall(self, reason: str) -> None:
+        """Pause before the next node, since going on would only waste calls."""
+        self.gate.close(Fault(reason))
+
+    def _tell_busy(self) -> None:
+        if self.listener:
+            self.listener(Busy(self.gate.busy["call"], self.gate.busy["measurement"]))
+
+
+def measurement_place(place: Place, algorithm: Algorithm, split: Split, seed: int) -> Place:
+    """It names the code, so that a result is never taken for that of other code."""
+    parts = (place.detail, algorithm.code_hash, split, str(seed))
+    return replace(place, detail="/".join(part for part in parts if part))

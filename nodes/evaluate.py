@@ -1,0 +1,55 @@
+"""The evaluator (the paper's Algorithm 2): inherit a parent's fitness, or measure it."""
+
+from statistics import fmean
+
+from ..core.algorithm import Candidate
+from ..core.evaluator import STARTER_TIME_LIMIT, inheritance_probability
+from ..core.seeds import draws, seeds
+from ..core.similarity import similarity
+from .context import RunContext
+from .offspring import deliver, draft_of, place_of
+from .state import OffspringState, Update
+
+
+async def evaluate(state: OffspringState, run: RunContext) -> Update:
+    if parent := await _benefactor(state, run):
+        update: Update = {"source": "inherited", "fitness": parent.fitness, "same_as": parent.id}
+    else:
+        update = await _measure(state, run)
+    if update["source"] == "failed" or not run.settings(state["phase"]).insights:
+        return deliver(state, run, update)
+    return update
+
+
+async def _benefactor(state: OffspringState, run: RunContext) -> Candidate | None:
+    """The parent whose fitness the offspring inherits, if it does."""
+    settings, parents = run.settings(state["phase"]), run.candidates(state["parents"])
+    if not parents or state["must_measure"] or not settings.inheritance:
+        return None
+    whole = draft_of(state, run).text()
+    similarities = await run.compute(
+        place_of(state, "evaluate", "similarity"),
+        "similarity",
+        lambda: [similarity(whole, parent.algorithm.text()) for parent in parents],
+    )
+    chance = inheritance_probability(fmean(similarities), state["used"], settings.evaluations)
+    rng = draws(settings.seed, state["phase"], state["slot"], "inherit")
+    return None if rng.random() > chance else rng.choice(parents)
+
+
+async def _measure(state: OffspringState, run: RunContext) -> Update:
+    shared = seeds(run.header.seed, "evaluation", run.settings(state["phase"]).repeats)
+    place, algorithm = place_of(state, "evaluate"), draft_of(state, run)
+    # The first starting algorithms set the default limit, so they cannot be held to it.
+    first = state["operator"] == "start" and state["default_time_limit"] is None
+    limit = run.time_limit({**state, "default_time_limit": STARTER_TIME_LIMIT} if first else state)
+    result = await run.evaluate(place, algorithm, "train", shared, limit)
+    if result.fitness is None:
+        return {"source": "failed", "evaluated": True, "cause": result.cause, "error": result.error}
+    return {
+        "source": "measured",
+        "evaluated": True,
+        "fitness": result.fitness,
+        "scores": list(result.by_instance),
+        "cpu_seconds": result.cpu_seconds,
+    }

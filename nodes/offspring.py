@@ -1,0 +1,94 @@
+"""What the nodes of an offspring's subgraph share: its plan, its draft, and its delivery."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..checkpoints.place import Place
+from ..core.algorithm import Algorithm, Candidate, Insight
+from .context import RunContext
+from .events import Delivered
+from .state import OffspringState, Plan, SearchState, Update
+
+
+def new_plan(
+    state: SearchState,
+    slot: int,
+    operator: str,
+    *,
+    parents: Sequence[str] = (),
+    space: str | None = None,
+    name: str | None = None,
+    draft: Mapping[str, str] | None = None,
+) -> Plan:
+    return {
+        "id": f"A{state['made'] + slot + 1}",
+        "slot": slot,
+        "operator": operator,
+        "name": name,
+        "parents": list(parents),
+        "space": space,
+        "draft": dict(draft or {}),
+    }
+
+
+def newborn(plan: Plan, state: SearchState) -> OffspringState:
+    return {
+        **plan,
+        "phase": state["phase"],
+        "level": state["level"],
+        "archive": state["archive"],
+        "used": state["used"],
+        "default_time_limit": state["default_time_limit"],
+        "written": [],
+        "host": None,
+        "repairs": 0,
+        "must_measure": False,
+        "source": None,
+        "evaluated": False,
+        "fitness": None,
+        "scores": [],
+        "cpu_seconds": 0.0,
+        "same_as": None,
+        "cause": None,
+        "error": None,
+        "offspring": [],
+    }
+
+
+def place_of(state: OffspringState, node: str, detail: object = "") -> Place:
+    return Place(state["phase"], node, state["id"], str(detail))
+
+
+def draft_of(state: OffspringState, run: RunContext) -> Algorithm:
+    return run.store.records.algorithm(state["draft"])
+
+
+def as_candidate(
+    state: Mapping[str, Any], run: RunContext, insights: Mapping[str, Insight] | None = None
+) -> Candidate:
+    algorithm, fitness = run.store.records.algorithm(state["draft"]), state["fitness"]
+    return Candidate(
+        **{name: state[name] for name in Candidate.model_fields if name in state},
+        algorithm=algorithm,
+        code_hash=algorithm.code_hash,
+        loss=None if fitness is None else run.brief.loss(fitness),
+        insights=dict(insights or {}),
+    )
+
+
+def deliver(
+    state: OffspringState,
+    run: RunContext,
+    update: Update,
+    insights: Mapping[str, Insight] | None = None,
+) -> Update:
+    """End the subgraph: store the offspring as `update` leaves it, for the archive's update."""
+    candidate = as_candidate({**state, **update}, run, insights)
+    run.settle_candidate(place_of(state, "outcome"), "outcome", candidate)
+    if run.listener:
+        run.listener(Delivered(candidate))
+    return update | {"offspring": [state["id"]]}
+
+
+def fail(state: OffspringState, run: RunContext, cause: str | None, error: str | None) -> Update:
+    return deliver(state, run, {"source": "failed", "cause": cause, "error": error})

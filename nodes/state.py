@@ -1,0 +1,94 @@
+"""The graph's typed state. It holds ids and small values; the run's store holds the rest."""
+
+from typing import Annotated, TypedDict
+
+from ..core.algorithm import Level, Source
+from ..core.brief import Cause
+from ..core.settings import AuditMode
+
+
+def gather(so_far: list[str], arrived: list[str]) -> list[str]:
+    """Offspring join in slot order. An empty update clears the list for the next phase."""
+    return so_far + arrived if arrived else []
+
+
+class Plan(TypedDict):
+    """How one offspring is to be made."""
+
+    id: str
+    slot: int
+    operator: str
+    name: str | None
+    parents: list[str]
+    space: str | None
+    draft: dict[str, str]
+    """The keys of its components in the store, once it has any."""
+
+
+class Outlook(TypedDict):
+    """What the settings say of the next phase. The conditional edge reads it."""
+
+    budget: int
+    levels: list[str]
+    newcomers: bool
+    """Starting algorithms are waiting to be evaluated or written."""
+    audit: AuditMode
+
+
+class NoInput(TypedDict):
+    """The graph takes `{}`: the task and settings come with its context."""
+
+
+class OffspringOutput(TypedDict):
+    offspring: Annotated[list[str], gather]
+    """The ids of this phase's offspring that are complete."""
+
+
+class SearchState(OffspringOutput):
+    node: str
+    """The node of the main graph that ran last."""
+    phase: int
+    """From 1. A phase makes a batch of offspring, then updates the archive."""
+    level: Level
+    turn: int
+    """Upper and lower phases so far."""
+    made: int
+    """Candidates so far."""
+    used: int
+    """Evaluations so far."""
+    default_time_limit: float | None
+    archive: list[str]
+    """Best first."""
+    outlook: Outlook
+    parents: list[str]
+    cluster_counts: list[int]
+    """k for whole algorithms, or for each component space."""
+    plans: list[Plan]
+    champion: str | None
+
+
+class OffspringState(Plan, OffspringOutput):
+    """One offspring's subgraph. It sees the search as it was when the phase began."""
+
+    phase: int
+    level: Level
+    archive: list[str]
+    used: int
+    default_time_limit: float | None
+
+    written: list[str]
+    """The components that the designer wrote, and may repair."""
+    host: str | None
+    repairs: int
+    must_measure: bool
+    source: Source | None
+    evaluated: bool
+    fitness: float | None
+    scores: list[float]
+    cpu_seconds: float
+    same_as: str | None
+    cause: Cause | str | None
+    error: str | None
+
+
+Update = dict[str, object]

@@ -1,0 +1,40 @@
+"""Before any budget is spent: the duplicate check, a trial run, and repair."""
+
+from ..core.questions import Repair
+from ..core.seeds import seeds
+from .context import RunContext
+from .offspring import deliver, draft_of, fail, place_of
+from .state import OffspringState, Update
+
+MAX_REPAIRS = 2
+
+
+async def trial(state: OffspringState, run: RunContext) -> Update:
+    algorithm = draft_of(state, run)
+    code_hash = algorithm.code_hash
+    earlier = [c for c in run.before(state["phase"]) if c.code_hash == code_hash]
+    if known := next((c for c in earlier if c.source in ("measured", "failed")), None):
+        update: Update = {"source": "duplicate", "same_as": known.id, "cause": None, "error": None}
+        return deliver(state, run, update)
+    if state["operator"] == "start":  # a person's code is never handed to the designer to repair
+        return {}
+    place, (seed,) = place_of(state, "trial", state["repairs"]), seeds(run.header.seed, "trial", 1)
+    result = await run.measure(place, algorithm, "trial", seed, run.time_limit(state))
+    if result.error is not None and state["repairs"] == MAX_REPAIRS:
+        return fail(state, run, result.cause, result.error)
+    return {"cause": result.cause, "error": result.error, "must_measure": bool(earlier)}
+
+
+async def repair(state: OffspringState, run: RunContext) -> Update:
+    place, algorithm = place_of(state, "repair", state["repairs"] + 1), draft_of(state, run)
+    scene = run.scene(place, state)
+    question = Repair(scene, tuple(state["written"]), algorithm, state["error"] or "")
+    answer = await run.ask(place, question)
+    if not answer.components:
+        return fail(state, run, state["cause"], state["error"])
+    # A mended component is the same design, and its reply tends to describe only the mend.
+    mended = {
+        name: part.model_copy(update={"idea": algorithm.components[name].idea or part.idea})
+        for name, part in answer.components.items()
+    }
+    return {"draft": run.keep(algorithm.replacing(mended), place), "repairs": state["repairs"] + 1}

@@ -1,0 +1,54 @@
+"""The end of a phase: its offspring join the archive in slot order."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ..checkpoints.place import Place
+from ..core import archive
+from ..core.algorithm import Candidate
+from ..core.evaluator import default_time_limit
+from .context import RunContext
+from .phases import outlook
+from .state import SearchState, Update
+
+
+async def update_archive(state: SearchState, run: RunContext) -> Update:
+    phase, records = state["phase"], run.store.records
+    outcomes = [records.get(Place(phase, "outcome", name)) for name in state["offspring"]]
+    offspring = archive.without_twins([records.unpack(outcome) for outcome in outcomes])
+    size = 2 * run.settings(phase).population
+    members = archive.updated(run.candidates(state["archive"]), offspring, size)
+    starters = (child.cpu_seconds for child in offspring if child.operator == "start")
+    update: Update = {
+        "archive": [member.id for member in members],
+        "made": state["made"] + len(offspring),
+        "used": state["used"] + sum(child.evaluated for child in offspring),
+        "default_time_limit": state["default_time_limit"] or default_time_limit(starters),
+    }
+    with run.store.db.atomic():
+        for child in offspring:
+            run.settle_candidate(Place(phase, "update_archive", child.id), "candidate", child)
+        run.settle(Place(phase, "update_archive"), "archive", update)
+    _stall_if_stuck(run, phase, offspring, bool(members))
+    return update | {"outlook": outlook(state, update, run), "plans": [], "offspring": []}
+
+
+def _stall_if_stuck(
+    run: RunContext, phase: int, offspring: Sequence[Candidate], any_member: bool
+) -> None:
+    for child in offspring:
+        run.idle = 0 if child.evaluated else run.idle + 1
+    if not any_member:
+        run.stall(f"No starting algorithm works, so the archive is empty. {_fates(offspring)}")
+    elif run.idle >= max(30, 3 * run.settings(phase).population):
+        run.stall(
+            f"The last {run.idle} offspring used no evaluation, so the search is getting nowhere."
+            f" Try another --model. {_fates(offspring)}"
+        )
+
+
+def _fates(offspring: Sequence[Candidate]) -> str:
+    counts = Counter(child.source for child in offspring)
+    text = f"In the last phase: {', '.join(f'{n} {source}' for source, n in counts.items())}."
+    failed = next((child for child in offspring if child.source == "failed"), None)
+    return f"{text} {failed.name or failed.id} failed with:\n{failed.error}" if failed else text

@@ -1,0 +1,50 @@
+"""Where new code comes from: crossover, mutation, and writing from nothing."""
+
+from ..checkpoints.place import Place
+from ..core.algorithm import Algorithm, Component
+from ..core.questions import CodeQuestion, Crossover, Mutate, Write
+from .context import RunContext
+from .offspring import fail, place_of
+from .state import OffspringState, Update
+
+
+async def crossover(state: OffspringState, run: RunContext) -> Update:
+    place, (parent, partner) = place_of(state, "crossover"), run.candidates(state["parents"])
+    question = Crossover(run.scene(place, state), _wanted(state, run), parent, partner)
+    return await draft(state, run, place, question, parent.algorithm)
+
+
+async def mutate(state: OffspringState, run: RunContext) -> Update:
+    place, (parent,) = place_of(state, "mutate"), run.candidates(state["parents"])
+    question = Mutate(run.scene(place, state), _wanted(state, run), parent)
+    return await draft(state, run, place, question, parent.algorithm)
+
+
+async def write(state: OffspringState, run: RunContext) -> Update:
+    place, brief = place_of(state, "write"), run.brief
+    total = len(run.store.records.get(Place(state["phase"], "initialize")))
+    question = Write(run.scene(place, state), brief.names, state["slot"] + 1, total)
+    # Starting code stands in only where the prompt showed it; else a gap is for repair to fill.
+    blank = Component(code="")
+    parts = {role.name: (not brief.starters and role.start) or blank for role in brief.roles}
+    return await draft(state, run, place, question, Algorithm(components=parts))
+
+
+async def draft(
+    state: OffspringState, run: RunContext, place: Place, question: CodeQuestion, base: Algorithm
+) -> Update:
+    """The designer's components in place of those of `base`."""
+    answer = await run.ask(place, question)
+    if not answer.components:
+        return fail(state, run, "reply", answer.problem)
+    algorithm = base.replacing(answer.components)
+    written = [
+        name
+        for name, part in algorithm.components.items()
+        if name in answer.components or not part.code
+    ]
+    return {"draft": run.keep(algorithm, place), "written": written}
+
+
+def _wanted(state: OffspringState, run: RunContext) -> tuple[str, ...]:
+    return (state["space"],) if state["space"] else run.brief.names
