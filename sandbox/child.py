@@ -1,5 +1,6 @@
 """The candidate's process. Once it has said `ready`, nothing that it says is trusted."""
 
+import errno
 import importlib
 import os
 import pickle
@@ -140,7 +141,7 @@ def _report(error: BaseException, rejection: type[Exception]) -> bytes:
     elif isinstance(error, SyntaxError) and error.filename:
         frames.append((error.filename, error.lineno or 0, "<module>"))
         message = f"{type(error).__name__}: {error.msg}"
-    elif isinstance(error, PermissionError):
+    elif isinstance(error, OSError) and error.errno in (errno.EPERM, errno.EACCES, errno.ENOSYS):
         kind = "refused"
     return codec.encode(("failed", kind, message[:10_000], frames[-2000:]))
 

@@ -21,7 +21,7 @@ _RULES = (
 _NO_MEMORY = re.compile(
     r"cannot allocate memory|memory allocation|bad_alloc|failed to map segment", re.IGNORECASE
 )
-_PATH = re.compile(r"(?<![\w.)\]])/(?:[\w.+@-]+/)+")
+_PATH = re.compile(r"(?:\.\.\.|(?<![\w.)\]]))/(?:[\w.+@-]+/)+")
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 

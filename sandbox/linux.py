@@ -2,10 +2,13 @@
 
 import ctypes
 import errno
+import mmap
 import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from py_landlock import AccessFs, LandlockError, landlock_sys
@@ -32,7 +35,7 @@ _ALLOWED = """
     stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink
     readlinkat getdents getdents64 getcwd chdir fchdir umask mkdir mkdirat rmdir unlink unlinkat
     rename renameat renameat2 ftruncate fsync fdatasync
-    brk mmap munmap mremap mprotect madvise msync mincore mbind get_mempolicy membarrier
+    brk munmap mremap mprotect madvise msync mincore mbind get_mempolicy membarrier
     futex set_robust_list set_tid_address rseq arch_prctl sched_yield sched_getaffinity
     sched_getparam sched_getscheduler sched_get_priority_min sched_get_priority_max getcpu
     rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend rt_sigtimedwait
@@ -49,6 +52,7 @@ _IOCTL = (0x5401, 0x5413, 0x5421, 0x5450, 0x5451)  # isatty, window size, blocki
 _OWN_PID = 0x7A5B3C1D
 """Stands for the child's id in the filter, which is compiled before there is a child."""
 
+_CHILDREN_PER_RULESET = 50
 _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER = 22, 2
 _CAPABILITY_VERSION_3 = 0x20080522
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -71,13 +75,25 @@ class Jail:
             ) from error
         self.mechanism = f"Landlock (ABI {abi}) and seccomp"
         self._filter = _compile_filter()
-        self._ruleset = _make_ruleset(abi, access, scratch)
+        self._make_ruleset = partial(_make_ruleset, abi, access, scratch)
+        self._ruleset = self._make_ruleset()
+        self._children = 0
+
+    def prepare(self) -> None:
+        """Before each fork. Children add to the rules that they share, so these are renewed."""
+        self._children += 1
+        if self._children % _CHILDREN_PER_RULESET == 0:
+            os.close(self._ruleset)
+            self._ruleset = self._make_ruleset()
 
     def enter(self) -> None:
         """For good. The process must have one thread."""
         set_no_new_privs()
         header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
         _check(_libc.capset(header, (ctypes.c_uint32 * 6)()), "capset")
+        # scikit-learn finds its thread pools here. It stays open, or /proc may forget the rule.
+        with suppress(FileNotFoundError):
+            _add_rule(self._ruleset, os.open("/proc/self/maps", os.O_PATH), AccessFs.READ_FILE)
         landlock_sys.restrict_self(self._ruleset, None)
         os.close(self._ruleset)
         code = self._filter.replace(
@@ -94,19 +110,24 @@ def _check(result: int, call: str) -> None:
         raise Unconfinable(f"This system refused {call}: {os.strerror(ctypes.get_errno())}.")
 
 
-def _make_ruleset(abi: ABIVersion, access: Access, scratch: Path) -> int:
+def _make_ruleset(abi: ABIVersion, access: Access, scratch: Path) -> landlock_sys.RulesetFd:
     attributes = landlock_sys.RulesetAttr()
     attributes.handled_access_fs = supported = get_supported_fs(abi)
     attributes.handled_access_net = get_supported_net(abi)
     attributes.scoped = get_supported_scope(abi)
     ruleset = landlock_sys.create_ruleset(attributes)
     for path, rights in _rules(access, scratch):
-        rule = landlock_sys.PathBeneathAttr()
-        rule.allowed_access = rights & supported
-        rule.parent_fd = os.open(path, os.O_PATH)
-        landlock_sys.add_rule(ruleset, rule)
-        os.close(rule.parent_fd)
+        with suppress(FileNotFoundError):
+            fd = os.open(path, os.O_PATH)
+            _add_rule(ruleset, fd, rights & supported)
+            os.close(fd)
     return ruleset
+
+
+def _add_rule(ruleset: landlock_sys.RulesetFd, fd: int, rights: AccessFs) -> None:
+    landlock_sys.add_rule(
+        ruleset, landlock_sys.PathBeneathAttr(allowed_access=rights, parent_fd=fd)
+    )
 
 
 def _rules(access: Access, scratch: Path) -> Iterator[tuple[Path, AccessFs]]:
@@ -150,6 +171,8 @@ def _compile_filter() -> bytes:
     allowed += [(name, equal(0, _OWN_PID)) for name in ("kill", "tgkill")]
     allowed += [("fcntl", equal(1, command)) for command in _FCNTL]
     allowed += [("ioctl", equal(1, request)) for request in _IOCTL]
+    # Not both shared and anonymous: such memory stays in use when it is partly unmapped.
+    allowed += [("mmap", masked(3, flag, 0)) for flag in (mmap.MAP_SHARED, mmap.MAP_ANONYMOUS)]
     for name, flags in (("open", 1), ("openat", 2)):
         # Before Linux 6.2, Landlock lets O_RDONLY | O_TRUNC empty a file that is only readable.
         allowed += [(name, masked(flags, os.O_TRUNC, 0))]

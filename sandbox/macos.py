@@ -29,12 +29,11 @@ class Jail:
 def profile(access: Access, scratch: Path) -> str:
     """In this language the last rule that matches decides, so deeper paths come later."""
     own = Path(__file__).resolve().parent
-    python = Path(sys.executable)
+    python, base = Path(sys.executable), str(Path(sys.base_prefix).resolve())
     paths = [(path, "deny") for path in access.hidden]
-    paths += [(path, "allow") for path in [*access.readable, str(own)]]
+    paths += [(path, "allow") for path in [*access.readable, str(own), base]]
     paths.sort(key=lambda rule: len(Path(rule[0]).parts))
     startup = ["/", own.parent, python, python.resolve(), Path(sys.prefix, "pyvenv.cfg").resolve()]
-    base = _quoted(Path(sys.base_prefix).resolve())
     return "\n".join(
         [
             "(version 1)",
@@ -47,8 +46,7 @@ def profile(access: Access, scratch: Path) -> str:
             '  (sysctl-name-prefix "kern.os") (sysctl-name "kern.version" "kern.hostname"',
             '  "kern.argmax" "kern.maxfilesperproc" "kern.usrstack64"))',
             # A framework build's `python` starts a second program inside the framework.
-            f"(allow process-exec (literal {_quoted(python.resolve())}) (subpath {base}))",
-            f"(allow file-read* (subpath {base}))",
+            f"(allow process-exec (literal {_quoted(python.resolve())}) (subpath {_quoted(base)}))",
             *(f"({verdict} file-read-data (subpath {_quoted(path)}))" for path, verdict in paths),
             *(f"(allow file-read-data (literal {_quoted(path)}))" for path in startup),
             "(allow file-map-executable)",

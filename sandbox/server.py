@@ -30,6 +30,8 @@ def main(control: socket.socket) -> None:
     sys.stdout.flush()
     gc.freeze()  # or a child's first collection would copy every page
     while pipes := socket.recv_fds(control, 1, 3)[1]:
+        if jail and not isinstance(jail, macos.Jail):
+            jail.prepare()
         pid = os.fork()
         if pid == 0:
             control.close()

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import marshal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -28,7 +29,7 @@ class Shipper:
         self.by_value: set[str] = set()
         self.names: set[str] = set()
         """Every name that the shipped code mentions."""
-        self.code: set[CodeType] = set()
+        self._lines: set[tuple[str, int | None]] = set()
         self._access = access
         self._seen: set[str] = set()
 
@@ -45,11 +46,17 @@ class Shipper:
             if not pickler.has_modules or len(self.names) == known:
                 return file.getvalue()
 
+    def note(self, code: CodeType) -> None:
+        self.names.update(code.co_names)
+        self._lines.update((code.co_filename, line) for _, _, line in code.co_lines())
+        for constant in code.co_consts:
+            if isinstance(constant, str):  # as in getattr(helpers, "distance")
+                self.names.add(constant)
+            elif isinstance(constant, CodeType):
+                self.note(constant)
+
     def has_line(self, file: str, line: int) -> bool:
-        return any(
-            code.co_filename == file and any(line == span[2] for span in code.co_lines())
-            for code in self.code
-        )
+        return (file, line) in self._lines
 
     def _register_modules(self) -> None:
         if len(sys.modules) == len(self._seen):
@@ -82,16 +89,16 @@ class _Pickler(cloudpickle.Pickler):
         if obj is shipper.secret:
             raise Unshippable("it refers to the task itself, which holds the score")
         if isinstance(obj, CodeType):
-            shipper.code.add(obj)
-            shipper.names.update(obj.co_names, (c for c in obj.co_consts if isinstance(c, str)))
-        elif isinstance(obj, ModuleType) and self._goes_by_value(obj):
+            shipper.note(obj)
+            return marshal.loads, (marshal.dumps(obj),)  # cloudpickle would drop the file's name
+        if isinstance(obj, ModuleType) and self._goes_by_value(obj):
             # cloudpickle would send all of `helpers` for the sake of `helpers.distance`.
             self.has_modules = True
             used = {name: value for name, value in vars(obj).items() if name in shipper.names}
             return ModuleType, (obj.__name__,), used
-        elif isinstance(obj, _CACHED_FUNCTION) and obj.__module__ in shipper.by_value:
+        if isinstance(obj, _CACHED_FUNCTION) and obj.__module__ in shipper.by_value:
             return _cache_again, (obj.__wrapped__, obj.cache_parameters())
-        elif isinstance(obj, functools.cached_property):  # in Python 3.11 it holds a lock
+        if isinstance(obj, functools.cached_property):  # in Python 3.11 it holds a lock
             return functools.cached_property, (obj.func,), {"attrname": obj.attrname}
         return super().reducer_override(obj)
 

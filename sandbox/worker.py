@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,9 @@ class Worker:
 
     def kill(self) -> None:
         """End it and all that it started. Any thread may call this; it does not wait."""
-        self._lifeline.close()
+        # Closing alone would go unnoticed while a fork of this process holds a copy.
+        with suppress(BrokenPipeError, ValueError), self._lifeline:
+            self._lifeline.write(b"!")
 
     def close(self) -> None:
         """Kill it, and wait until its processes and folders have gone."""

@@ -111,14 +111,14 @@ def _check_call(name: str, function: Any, arguments: list[str], *, more: bool = 
 
 def check_preload(task: Task, folder: Path) -> None:
     for name in task.preload:
-        top = name.partition(".")[0]
         _require(not is_hidden(name), f"`preload` cannot have {name}: candidates may not use it.")
-        spec = importlib.util.find_spec(top) if top.isidentifier() else None
-        neighbours = (str(folder / f"{top}.py"), str(folder / top / "__init__.py"))
-        _require(
-            spec is not None and spec.origin not in neighbours,
-            f"`preload` has {name!r}, which is not an installed library.",
-        )
+        top = name.partition(".")[0]
+        neighbour = (folder / f"{top}.py").is_file() or (folder / top / "__init__.py").is_file()
+        try:
+            installed = not neighbour and importlib.util.find_spec(name) is not None
+        except (ImportError, ValueError):
+            installed = False
+        _require(installed, f"`preload` has {name!r}, which is not an installed library.")
 
 
 def declared_files(task: Task, folder: Path, sources: Sequence[Path]) -> dict[str, Path]:

@@ -13,7 +13,7 @@ from ..core.brief import Brief, Role
 from ..core.code import MAX_CODE_CHARS
 from ..core.errors import UsageError, unknown
 from ..sandbox.access import is_hidden
-from .checking import component_name
+from .checking import check_preload, component_name
 from .loading import Loaded
 from .slicing import imported_modules, source_of
 from .task import Code
@@ -22,6 +22,7 @@ from .task import Code
 def describe(loaded: Loaded) -> Brief:
     """All but the calibration."""
     task, roles = loaded.task, []
+    check_preload(task, loaded.folder)
     for spec in task.components:
         name = component_name(spec)
         where = f"The starting code of `{name}`"

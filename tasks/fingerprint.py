@@ -2,21 +2,23 @@
 
 import ast
 import hashlib
+import itertools
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Self
 
 from ..core.algorithm import digest
 from ..core.brief import TaskRef
 from ..core.errors import UsageError
-from ..sandbox.access import access_to, is_hidden
+from ..sandbox.access import access_to
 from .naming import BUILT_IN, PROBLEM_OPTIONS, is_python
 from .slicing import imported_modules
 
-_NOT_THE_TASKS = ("__pycache__", ".egg-info", ".dist-info")
+_CACHES = ("__pycache__", ".egg-info", ".dist-info")
 
 
 class Reads:
@@ -43,11 +45,10 @@ class Reads:
         self._listening = False
         if not self._folders:
             return
-        ours = set()
-        for name, module in list(sys.modules.items()):
-            if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str):
-                (ours if is_hidden(name) else self._read).add(Path(file))
-        read = self._own(self._read - self._written - ours)
+        for module in list(sys.modules.values()):
+            if isinstance(module, ModuleType) and (file := vars(module).get("__file__")):
+                self._read.add(Path(file))
+        read = self._own(self._read - self._written)
         self.files = {path: name for path, name in read.items() if path.is_file()}
         self.made_files = bool(self._own(self._new))
 
@@ -64,16 +65,17 @@ class Reads:
             self._written.add(path)
 
     def _own(self, paths: set[Path]) -> dict[Path, str]:
-        """Not the libraries of a virtual environment, nor caches, that lie in the same folder."""
-        libraries, own = access_to(private=self._folders), {}
-        for folder in self._folders:
-            for path in paths:
-                if not str(path).startswith(str(folder)) or not path.is_relative_to(folder):
-                    continue
-                parts = path.relative_to(folder).parts
-                foreign = any(part[0] == "." or part.endswith(_NOT_THE_TASKS) for part in parts)
-                if not (foreign or path.is_relative_to(self._temporary) or libraries.allows(path)):
-                    own.setdefault(path, "/".join(parts))
+        """Not the libraries, caches or checkout of this package that lie in the same folder."""
+        libraries, here = access_to(private=self._folders), Path(__file__).parent
+        others = [self._temporary, here, here.with_name("core"), here.with_name("sandbox")]
+        own: dict[Path, str] = {}
+        for folder, path in itertools.product(self._folders, paths):
+            if not str(path).startswith(str(folder)) or not path.is_relative_to(folder):
+                continue
+            parts = path.relative_to(folder).parts
+            cache = any(part[0] == "." or part.endswith(_CACHES) for part in parts)
+            if not (cache or libraries.allows(path) or any(map(path.is_relative_to, others))):
+                own.setdefault(path, "/".join(parts))
         return own
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from ..core.brief import Split, TaskRef
 from ..core.errors import UsageError, unknown
 from ..sandbox.seeding import seed_everything
-from .checking import check_preload, check_task, declared_files
+from .checking import check_task, declared_files
 from .fingerprint import Reads, fingerprint
 from .naming import BUILT_IN, PROBLEM_OPTIONS, is_python
 from .task import Task
@@ -58,7 +58,6 @@ def load(ref: TaskRef, temporary: Path) -> Loaded:
         except BaseException as error:
             raise UsageError(f"The task could not be loaded.\n{user_traceback(error)}") from None
     check_task(task)
-    check_preload(task, folder)
     files = declared_files(task, folder, sources)
     return Loaded(
         task=task,

@@ -6,7 +6,6 @@ import copy
 import inspect
 import re
 import symtable
-import textwrap
 import tokenize
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from ..core.errors import UsageError
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
+_LIFTED = "_lifted_function_"
 
 
 @dataclass
@@ -38,18 +38,16 @@ def source_of(function: Callable[..., Any], name: str | None = None) -> str:
     except OSError:
         raise UsageError(f"The source of `{code.co_name}` cannot be found.") from None
     tree, lines = ast.parse(source), source.split("\n")
-    statements = [
-        _analyse(_text(node, tree, lines)) for node in tree.body if not _is_main_block(node)
-    ]
     node = _find(tree, code)
-    own = node.name if isinstance(node, ast.FunctionDef) and node in tree.body else "_sliced_"
-    if own == "_sliced_":
-        statements.append(_analyse(_lifted(node, own, lines)))
-    else:  # a later definition of the same name is another function
-        later = [other for other in tree.body if other.lineno > node.lineno]
-        count = sum(isinstance(other, ast.FunctionDef) and other.name == own for other in later)
-        for extra in [s for s in statements if getattr(s.node, "name", "") == own][::-1][:count]:
-            statements = [s for s in statements if s is not extra]
+    own = node.name if isinstance(node, ast.FunctionDef) and node in tree.body else _LIFTED
+    statements = [
+        _analyse(_text(other, tree, lines))
+        for other in tree.body
+        # Another definition of the same name is another function.
+        if other is node or not (_is_main_block(other) or getattr(other, "name", "") == own)
+    ]
+    if own == _LIFTED:
+        statements.append(_lifted(node, inspect.unwrap(function)))
     chosen = _needed(statements, own)
     name = name or (code.co_name if code.co_name.isidentifier() else "function")
     if name != own:
@@ -108,13 +106,29 @@ def _first_line(node: ast.stmt | ast.expr) -> int:
     return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
 
 
-def _lifted(node: ast.FunctionDef | ast.Lambda, name: str, lines: list[str]) -> str:
+def _lifted(node: ast.FunctionDef | ast.Lambda, function: Any) -> _Statement:
     """A lambda or an inner function, as a top-level one."""
+    # Defaults are taken by value, for the sake of `lambda x, k=k: ...` in a loop.
+    node.args.defaults = [_literal(value) for value in function.__defaults__ or ()]
+    values = function.__kwdefaults__ or {}
+    node.args.kw_defaults = [
+        _literal(values[arg.arg]) if arg.arg in values else None for arg in node.args.kwonlyargs
+    ]
     if isinstance(node, ast.Lambda):
-        return f"def {name}({ast.unparse(node.args)}):\n    return {ast.unparse(node.body)}"
-    text = textwrap.dedent("\n".join(lines[_first_line(node) - 1 : node.end_lineno]))
-    text = ast.unparse(node) if text[0].isspace() else text
-    return _renamed(_analyse(text), node.name, name).text
+        body = ast.unparse(node.body)
+        return _analyse(f"def {_LIFTED}({ast.unparse(node.args)}):\n    return {body}")
+    return _renamed(_analyse(ast.unparse(node)), node.name, _LIFTED)
+
+
+def _literal(value: object) -> ast.expr:
+    try:
+        ast.literal_eval(repr(value))
+    except (ValueError, SyntaxError):
+        raise UsageError(
+            f"A default argument is a {type(value).__name__}, which cannot be written as code. "
+            "Define the function at the top level of its file."
+        ) from None
+    return ast.parse(repr(value), mode="eval").body
 
 
 def _text(node: ast.stmt, tree: ast.Module, lines: list[str]) -> str:
