@@ -6,12 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..core.errors import StableError, UsageError
     from ..graph.stable import build_graph
+    from .checking import check
+    from .comparing import compare
     from .evaluating import evaluate
+    from .experimenting import experiment
+    from .exporting import export
     from .forking import fork
     from .opening import new_run, open_run
     from .outcomes import RunInterrupted, RunPaused
     from .replaying import replay
+    from .reporting import report
     from .running import resume, run, step
+    from .scaffolding import new
     from .showing import history, show
 
 __all__ = [
@@ -20,12 +26,18 @@ __all__ = [
     "StableError",
     "UsageError",
     "build_graph",
+    "check",
+    "compare",
     "evaluate",
+    "experiment",
+    "export",
     "fork",
     "history",
+    "new",
     "new_run",
     "open_run",
     "replay",
+    "report",
     "resume",
     "run",
     "show",
@@ -36,6 +48,12 @@ __all__ = [
 _MODULES = {
     "..core.errors": ("StableError", "UsageError"),
     "..graph.stable": ("build_graph",),
+    ".checking": ("check",),
+    ".scaffolding": ("new",),
+    ".exporting": ("export",),
+    ".comparing": ("compare",),
+    ".experimenting": ("experiment",),
+    ".reporting": ("report",),
     ".evaluating": ("evaluate",),
     ".forking": ("fork",),
     ".opening": ("new_run", "open_run"),

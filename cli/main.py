@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..core.errors import StableError, UsageError
-from . import inspecting, searching
+from . import authoring, comparing, experimenting, inspecting, reporting, searching
 from .text import err, say
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (searching, inspecting):
+for group in (searching, inspecting, reporting, authoring, comparing, experimenting):
     app.add_typer(group.app)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import threading
 import warnings
 from functools import lru_cache
 
@@ -9,12 +10,13 @@ MAX_CODE_CHARS = 60_000
 """The most that one component may hold: about 1,500 lines."""
 
 _ABSENT = (None, [])
+_WARNING_FILTERS = threading.Lock()  # they are global, and `catch_warnings` swaps them
 
 
 def parse(code: str) -> ast.Module | None:
     """The syntax tree, or None for text that is not Python."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _WARNING_FILTERS, warnings.catch_warnings(action="ignore"):
             return ast.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
