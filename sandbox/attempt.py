@@ -4,7 +4,6 @@ import pickle
 import sys
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
 from ..core.errors import TaskError
@@ -28,14 +27,15 @@ class Program:
         self.oracle = oracle
 
 
-@dataclass(frozen=True)
 class Received:
     """A query or a solution. It is kept as bytes, which nothing can edit."""
 
-    message: bytes
+    def __init__(self, message: bytes, value: Any) -> None:
+        self._message = message
+        self._unused = [value]
 
     def copy(self) -> Any:
-        return codec.decode(self.message)[1]
+        return self._unused.pop() if self._unused else codec.decode(self._message)[1]
 
 
 class Attempt:
@@ -88,11 +88,11 @@ class Attempt:
         while True:
             message = self._exchange(*outgoing)
             match self._read(message):
-                case ("solution", _):
+                case ("solution", solution):
                     self._inspect_files()
-                    return Received(message)
-                case ("query", _) if answer:
-                    outgoing = [answer(Received(message))]
+                    return Received(message, solution)
+                case ("query", query) if answer:
+                    outgoing = [answer(Received(message, query))]
                 case other:
                     self._fail(other)
 
@@ -161,7 +161,7 @@ class Attempt:
         now = time.monotonic()
         if self._channel.printed > limits.OUTPUT_BYTES:
             raise failures.printed_too_much()
-        if now > self._deadline:
+        if now > self._deadline and now > self._deadline + usage.queued_seconds(self._pid):
             raise failures.stalled()
         if now > self._next_inspection:
             self._inspect_files()

@@ -164,12 +164,13 @@ class _Reader:
         return blob
 
     def _items(self, size: int, depth: int) -> list[Any]:
-        start = self._at
-        if start + size > len(self._tokens):
+        tokens = self._tokens[self._at : self._at + size]
+        if len(tokens) < size:
             raise ValueError("cut short")
-        if not any(type(self._tokens[at]) is str for at in range(start, start + size)):
+        if str not in map(type, tokens):
             self._at += size
-            return self._tokens[start : self._at]
+            return tokens
+        del tokens  # or each level of nesting would hold a copy
         return [self.read(depth + 1) for _ in range(size)]
 
     def _keys(self, size: int, depth: int) -> list[Any]:

@@ -15,7 +15,7 @@ OPEN_FILES = 64
 THREADS = 256
 SENT_BYTES = 256 * MB
 """For each instance, the queries and the solution together."""
-SENT_TOKEN_BYTES = 32 * MB
+SENT_TOKEN_BYTES = 16 * MB
 """The part of them that is not in arrays or texts."""
 START_SECONDS = 120
 """For a child to get ready, before any of the candidate's code runs."""

@@ -14,6 +14,13 @@ def threads(pid: int) -> int:
     return 0
 
 
+def queued_seconds(pid: int) -> float:
+    """How long it has waited for a core. Linux only."""
+    with suppress(OSError):
+        return int(Path(f"/proc/{pid}/schedstat").read_bytes().split()[1]) / 1e9
+    return 0.0
+
+
 def deleted_bytes(pid: int) -> int:
     """The size of the open files that have no name, such as temporary ones. Linux only."""
     sizes = {}

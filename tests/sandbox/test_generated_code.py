@@ -81,6 +81,7 @@ def test_sleeping_code_is_killed_at_the_wall_limit(bench):
         ("while True: print('x' * 1000)", "output", "printed more than 1 MB"),
         ("import os\nwhile True: os.write(2, b'x' * 1000)", "output", "printed"),
         ("file = open('a', 'wb')\nwhile True: file.write(bytes(1 << 20))", "output", "to disk"),
+        ("return [0.123456789012345] * 10**6", "output", "too much data"),
         ("for n in range(99): open(str(n), 'wb').truncate(1 << 20)", "output", "to disk"),
         ("for n in range(10**9): open(str(n), 'w').close()", "output", "1000 files"),
         ("import os\nwhile True: os.mkdir('a'); os.chdir('a')", "output", "1000 files"),

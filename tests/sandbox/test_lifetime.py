@@ -35,7 +35,9 @@ def temporary(tmp_path, monkeypatch):
     return tmp_path / "temporary"
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize(
+    "ending", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)]
+)
 def test_nothing_outlives_a_main_process_that_is_killed_mid_oracle(tmp_path, temporary, ending):
     path = write_task(
         tmp_path,

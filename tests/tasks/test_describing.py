@@ -70,7 +70,7 @@ def test_a_brief_has_the_tasks_parts(tmp_path):
     ("text", "words"),
     [
         ("x = 1\ny = x / 0", r'last\):\n  File "\S+mine.py", line 2.*y = x / 0.*ZeroDivisionError'),
-        ("def f(:", "line 1.*SyntaxError"),
+        pytest.param("def f(:", "line 1.*SyntaxError", marks=pytest.mark.slow),
         ("x = 1", r"must define `task = Task\(...\)`"),
     ],
 )
