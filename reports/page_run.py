@@ -1,0 +1,59 @@
+"""A run's report, made from its record alone. No code in the run is run."""
+
+from collections import Counter
+from pathlib import Path
+
+from ..checkpoints.store import RunStore
+from . import run_accounts, run_answer, run_record
+from .page import write_page
+from .page_pack import Pack
+from .page_text import cleaner, direction
+from .paired import Paired
+from .run_convergence import convergence
+from .run_details import pack_details
+from .run_fronts import fronts
+from .run_lineage import lineage, lineage_chart
+
+
+def write_run_report(store: RunStore) -> Path:
+    """Write `report.html` in the run's folder, whatever state the run is in."""
+    with store.db.atomic():  # one moment of a run that another process may be writing
+        run = run_record.read_run(store)
+        task = Path(run.header.task.source)
+        clean = cleaner([store.folder, Path.home(), *([task.parent] if task.is_absolute() else [])])
+        pack = Pack(clean)
+        index = pack_details(store, run, pack)
+        clusters = run_accounts.clusters(store)
+        usage, by_step, models = store.calls.total(), store.calls.by_step(), store.calls.models()
+    steps = dict(sorted(by_step.items(), key=lambda s: -s[1].input_tokens - s[1].output_tokens))
+    traces, contributions = lineage(run), run_answer.contributions(run)
+    phases = {int(name.removeprefix("phase")) for name in index if name not in run.candidates}
+    return write_page(
+        store.folder,
+        "run.html",
+        clean,
+        run=run,
+        words=run_record,
+        direction=direction(run.brief.maximize),
+        sources=Counter(candidate.source for candidate in run.candidates.values()),
+        answer=run_answer.answer(run),
+        badges=run_answer.BADGES,
+        with_margin=run_answer.with_margin,
+        gain_chart=run_answer.gain_chart,
+        convergence=convergence(run),
+        traces=traces,
+        lineage_chart=lineage_chart(run, traces),
+        contributions=contributions,
+        gains={name: pair for name, pair in contributions.items() if isinstance(pair, Paired)},
+        fronts=fronts(run),
+        payoff=run_accounts.payoff(run),
+        phases=sorted(phases | clusters.keys()),
+        clusters=clusters,
+        failures=run_accounts.failures(run),
+        usage=usage,
+        steps=steps,
+        token_chart=run_accounts.token_chart(steps),
+        models=models,
+        index=index,
+        blocks=pack.blocks(),
+    )

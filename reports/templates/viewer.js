@@ -1,0 +1,116 @@
+// The panel that the address opens, as in #A17 or #phase3. page_pack.py describes its data.
+
+const viewer = document.getElementById("viewer");
+const index = new Map(Object.entries(JSON.parse(document.getElementById("index")?.textContent ?? "{}")));
+const blocks = [...document.querySelectorAll("script.block")].map((node) => ({ node, first: +node.dataset.first }));
+
+function unpack(node) {
+  const bytes = Uint8Array.from(atob(node.textContent), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+async function item(number) {
+  const block = blocks.findLast(({ first }) => first <= number);
+  block.items ??= unpack(block.node);
+  return (await block.items)[number - block.first];
+}
+
+async function text(number) {
+  let line = 0;
+  return (await Promise.all((await item(number)).map((step) => item(line += step)))).join("\n");
+}
+
+const idLinks = (ids) => ids.filter(Boolean).map((id) => [html("a", { class: "id", href: `#${id}` }, id), " "]);
+
+function facts(pairs) {
+  const given = pairs.filter(([, value]) => value?.length);
+  return html("dl", { class: "facts" }, given.map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]));
+}
+
+function folded(label, number) {
+  const body = html("pre", { class: "prose", tabindex: 0 });
+  const load = async () => { body.textContent ||= await text(number); };
+  return html("details", { toggle: load }, html("summary", {}, label), body);
+}
+
+function callView(call) {
+  const tokens = `${call.estimated ? "about " : ""}${call.input_tokens} tokens in, ${call.output_tokens} out`;
+  const about = [call.model, tokens, `${call.seconds.toFixed(1)} s`, call.cut_off && "cut off"];
+  return html("div", { class: "call" },
+    html("b", {}, call.place), html("span", { class: "note" }, ` try ${call.attempt} · ${about.filter(Boolean).join(" · ")}`),
+    folded("Prompt", call.prompt), folded("Reply", call.reply));
+}
+
+function tabs(views) {
+  const body = html("div");
+  const buttons = views.map(([label, view]) => html("button", { click: ({ target }) => {
+    for (const button of buttons) button.setAttribute("aria-pressed", button === target);
+    body.replaceChildren(view());
+  } }, label));
+  buttons[0].click();
+  return [html("div", { class: "tabs" }, buttons), body];
+}
+
+async function partView(part, page) {
+  const code = await text(part.code), views = [["Code", () => codeView(code)]], same = [];
+  for (const id of part.against) {
+    const theirs = (await item(index.get(id))).parts.find(({ name }) => name === part.name);
+    const before = theirs ? await text(theirs.code) : "";
+    if (before.trimEnd() === code.trimEnd()) same.push(id);
+    else views.push([`Diff against ${id}`, () => diffView(before, code)]);
+  }
+  const state = same.length ? `as in ${same.join(" and ")}` : part.against.length && "changed";
+  return html("section", {},
+    html("h3", {}, html("code", {}, part.name), " ", state && html("span", { class: same.length ? "badge" : "badge better" }, state)),
+    facts([["Idea", part.idea], ["Strength", part.strength], ["Drawback", part.drawback], ["Fitness", page.fitness]]),
+    tabs(views));
+}
+
+async function candidateView(page) {
+  const scores = page.scores.map(([name, score]) => `${name}: ${Number(score.toPrecision(5))}`);
+  return [
+    facts([
+      ["Fitness", [page.fitness, page.same_as && [" (open ", idLinks([page.same_as])[0][0], ")"]]],
+      ["By instance", scores.slice(0, 50).join(",  ") + (scores.length > 50 ? `, and ${scores.length - 50} more` : "")],
+      ["Made", page.made + (page.space ? `, on ${page.space}` : "")],
+      ["Parents", idLinks(page.parents)],
+      ["Put in", idLinks([page.host])],
+      ["Repairs", page.repairs ? `${page.repairs}` : ""],
+      ["Offspring", idLinks(page.children)],
+    ]),
+    page.error && html("pre", { class: "error" }, page.error),
+    await Promise.all(page.parts.map((part) => partView(part, page))),
+  ];
+}
+
+async function follow() {
+  const hash = location.hash, id = hash.slice(1).replace(/^a(?=\d)/, "A");
+  if (!index.has(id)) return viewer?.close();
+  const page = await item(index.get(id)), body = page.parts && await candidateView(page);
+  if (hash !== location.hash) return;
+  const close = html("button", { click: () => viewer.close() }, "Close");
+  viewer.replaceChildren();
+  fill(viewer, {}, [
+    html("header", {}, html("h2", { id: "viewer-title" }, page.title),
+      page.role && html("span", { class: "badge better" }, page.role),
+      page.source && html("span", { class: `badge ${page.source}` }, page.source), close),
+    body,
+    html("section", {}, html("h3", {}, "Prompts and replies"),
+      page.calls.length ? page.calls.map(callView) : html("p", { class: "note" }, "No model was asked.")),
+  ]);
+  if (!viewer.open) viewer.showModal();
+  viewer.scrollTop = 0;
+  close.focus();
+}
+
+function mountViewer() {
+  const outside = (event) => event.target === viewer && event.clientX < viewer.getBoundingClientRect().left;
+  viewer.addEventListener("mousedown", (event) => outside(event) && viewer.close());
+  viewer.addEventListener("close", () => {
+    if (!viewer.open && index.has(location.hash.slice(1).replace(/^a(?=\d)/, "A"))) {
+      history.replaceState(null, "", location.href.split("#")[0]);
+    }
+  });
+  addEventListener("hashchange", follow);
+  follow();
+}
