@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from statistics import fmean
 
+from . import partevo
 from .audit import SIZES
 from .brief import Brief
 from .operator import parents_wanted
@@ -17,6 +18,9 @@ _REASONING = 400
 _COMPONENT = 900
 """The least that a model's component is expected to take. All four are in tokens."""
 _SEMANTICS = 150
+
+_Steps = list[tuple[float, float, float]]
+"""Calls; tokens in, beyond the task's description; tokens out, beyond reasoning."""
 
 
 @dataclass(frozen=True)
@@ -35,24 +39,14 @@ class Estimate:
 def estimate(brief: Brief, settings: Settings) -> Estimate:
     n, size = len(brief.roles), min(settings.population, settings.evaluations)
     given = min(size, len(settings.start) + (0 if settings.from_scratch else len(brief.starters)))
-    offspring = (settings.evaluations - size) / MEASURED_SHARE
-    lower = offspring * settings.levels.count("lower") / len(settings.levels)
-    upper = offspring - lower
-    upper_phases, lower_phases = upper / size, lower / (n * parents_wanted(size, n, True))
-
+    offspring = (settings.evaluations - size) / (MEASURED_SHARE if settings.inheritance else 1)
     starters = [estimate_tokens(a.text()) for a in brief.starters.values()]
     code = max(n * _COMPONENT, fmean(starters) if starters else 0)
-    archive = 2 * size * n * _SEMANTICS
-    steps = [  # calls; tokens in, beyond the task's description; tokens out, beyond reasoning
-        (size - given, 0, code),
-        (upper, 1.5 * code, code),
-        (lower, 1.5 * code / n, code / n),
-        (lower if n > 1 else 0, archive + code / n, 0),
-        (upper_phases + lower_phases, archive, 0),
-        (upper_phases + n * lower_phases, archive / 4, 0),
-        (size + offspring if settings.insights else 0, code, 0),
-    ]
-    steps = [] if settings.offline else steps
+    if settings.baseline:
+        search = _baseline_steps(settings.method, size, offspring, code)
+    else:
+        search = _stable_steps(settings, n, size, offspring, code)
+    steps = [] if settings.offline else [(size - given, 0, code), *search]
     header = estimate_tokens(brief.description) + _INSTRUCTIONS
     tokens_in = round(sum(calls * (header + extra) for calls, extra, _ in steps))
     tokens_out = round(sum(calls * (_REASONING + extra) for calls, _, extra in steps))
@@ -68,6 +62,35 @@ def estimate(brief: Brief, settings: Settings) -> Estimate:
         trials=round(size - given + offspring),
         audit_evaluations=math.ceil(_audit_passes(brief, settings) / settings.repeats),
     )
+
+
+def _stable_steps(settings: Settings, n: int, size: int, offspring: float, code: float) -> _Steps:
+    lower = offspring * settings.levels.count("lower") / len(settings.levels)
+    upper = offspring - lower
+    upper_phases, lower_phases = upper / size, lower / (n * parents_wanted(size, n, True))
+    archive = 2 * size * n * _SEMANTICS
+    return [
+        (upper, 1.5 * code, code),
+        (lower, 1.5 * code / n, code / n),
+        (lower if n > 1 else 0, archive + code / n, 0),
+        (upper_phases + lower_phases, archive, 0),
+        (upper_phases + n * lower_phases, archive / 4, 0),
+        (size + offspring if settings.insights else 0, code, 0),
+    ]
+
+
+def _baseline_steps(method: str, size: int, offspring: float, code: float) -> _Steps:
+    if method != "partevo":
+        return [(offspring, (1.5 if method == "eoh" else 1) * code, code)]
+    drawn = min(size, partevo.NICHES * partevo.PARENTS_PER_NICHE)
+    generations = offspring / (3 * drawn + size)
+    return [
+        (generations, partevo.SUMMARY_ENTRIES * _SEMANTICS, 0),
+        (generations * drawn, code, 0),  # the critiques
+        (generations * drawn, code, code),  # re
+        (generations * drawn, code + partevo.ARCHIVE_SIZE * _SEMANTICS, code),  # se
+        (generations * (drawn + size), 3 * code, code),  # cc and lge
+    ]
 
 
 def _audit_passes(brief: Brief, settings: Settings) -> float:

@@ -74,6 +74,24 @@ class Mutate(CodeQuestion):
 
 
 @dataclass(frozen=True)
+class Rewrite(CodeQuestion):
+    """A baseline's operator: write a whole algorithm, with one idea."""
+
+    step = "rewrite"
+
+    method: str
+    operator: str
+    parents: tuple[Candidate, ...]
+    """The first is the one to build on."""
+    archive: tuple[Candidate, ...]
+    """Best first."""
+    advice: str
+    """PartEvo's critique or summary, for the operators that use one."""
+    number: int
+    """The offspring's, within the run."""
+
+
+@dataclass(frozen=True)
 class Repair(CodeQuestion):
     """Mend the `wanted` components, which the designer wrote, after a failed trial."""
 
@@ -136,3 +154,26 @@ class Infer(Question[dict[str, Insight]]):
     """Its parents and, at the lower level, its host."""
     best: Candidate | None
     """The best measured algorithm when the phase began; None in the first phase."""
+
+
+@dataclass(frozen=True)
+class Critique(Question[str]):
+    """For PartEvo: say what should change in an algorithm."""
+
+    step = "critique"
+    answer_type = str
+
+    parent: Candidate
+    best: Candidate
+
+
+@dataclass(frozen=True)
+class Summarise(Question[str]):
+    """For PartEvo: say which techniques have paid so far, and which have not."""
+
+    step = "summarise"
+    answer_type = str
+
+    entries: tuple[Candidate, ...]
+    """Best first."""
+    previous: str

@@ -6,7 +6,17 @@ from pydantic import BeforeValidator, Field, JsonValue
 
 from .algorithm import Value
 
-Method = Literal["stable", "stable-global", "stable-local", "stable-repre", "stable-fitness"]
+Method = Literal[
+    "stable",
+    "stable-global",
+    "stable-local",
+    "stable-repre",
+    "stable-fitness",
+    "eoh",
+    "partevo",
+    "sample",
+]
+METHODS: tuple[Method, ...] = get_args(Method)
 AuditMode = Literal["full", "quick", "off"]
 Step = Literal[
     "write",
@@ -17,10 +27,18 @@ Step = Literal[
     "recommend_algorithm",
     "repair",
     "infer",
+    "rewrite",
+    "critique",
+    "summarise",
 ]
 STEPS: tuple[Step, ...] = get_args(Step)
 
 OFFLINE = "offline"
+
+
+def family(method: str) -> str:
+    """Equal for methods that share a graph: STABLE's ablations are settings of STABLE."""
+    return method.partition("-")[0]
 
 
 def _names(value: object) -> tuple[str, ...]:
@@ -101,19 +119,25 @@ class Settings(ModelSettings):
         return all(self.for_step(step).model == OFFLINE for step in STEPS)
 
     @property
+    def baseline(self) -> bool:
+        """The method is neither STABLE nor one of its ablations."""
+        return family(self.method) != "stable"
+
+    @property
     def levels(self) -> list[str]:
         """The levels that take turns."""
-        only = {"stable-global": ["upper"], "stable-local": ["lower"]}
-        return only.get(self.method, ["upper", "lower"])
+        if self.baseline or self.method == "stable-global":
+            return ["upper"]
+        return ["lower"] if self.method == "stable-local" else ["upper", "lower"]
 
     @property
     def insights(self) -> bool:
         """Whether strengths and drawbacks are inferred and shown."""
-        return self.method != "stable-repre"
+        return not self.baseline and self.method != "stable-repre"
 
     @property
     def inheritance(self) -> bool:
-        return self.method != "stable-fitness"
+        return not self.baseline and self.method != "stable-fitness"
 
     def for_step(self, step: str) -> ModelSettings:
         """The step's own settings over the run's.

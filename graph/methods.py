@@ -4,10 +4,17 @@ from collections.abc import Collection
 
 from langgraph.types import Checkpointer
 
+from ..core.errors import unknown
+from ..core.settings import METHODS, family
 from ..nodes.context import RunContext
-from . import stable
+from .baselines import EOH, PARTEVO, SAMPLE
 from .binding import FindContext, from_runtime
-from .stable import Graph
+from .stable import STABLE
+from .wiring import Graph, Wiring
+
+__all__ = ["Graph", "build_graph", "family", "nodes_of"]
+
+_WIRINGS = {wiring.family: wiring for wiring in (STABLE, EOH, PARTEVO, SAMPLE)}
 
 
 def build_graph(
@@ -19,8 +26,11 @@ def build_graph(
     find_context: FindContext = from_runtime,
     context_schema: type = RunContext,
 ) -> Graph:
-    """The method's compiled graph. Invoke it with `{}` and `context=`, from `api.open_run`."""
-    return stable.build_graph(
+    """The method's compiled graph. Invoke it with `{}` and `context=`, from `api.open_run`.
+
+    `stop_before` and `stepping` set LangGraph's interrupts, inside the offspring subgraph too.
+    """
+    return _wiring(method).build(
         checkpointer,
         stop_before=stop_before,
         stepping=stepping,
@@ -30,9 +40,10 @@ def build_graph(
 
 
 def nodes_of(method: str) -> tuple[str, ...]:
-    return stable.NODES
+    return _wiring(method).nodes
 
 
-def family(method: str) -> str:
-    """Equal for methods that share a graph."""
-    return method.partition("-")[0]
+def _wiring(method: str) -> Wiring:
+    if (name := method.strip().lower()) not in METHODS:
+        raise unknown("method", method, METHODS)
+    return _WIRINGS[family(name)]

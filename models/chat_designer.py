@@ -7,17 +7,21 @@ from ..core.questions import (
     A,
     CodeQuestion,
     CountClusters,
+    Critique,
     Draft,
     Infer,
     Question,
     Recommend,
+    Rewrite,
     Select,
+    Summarise,
 )
 from ..prompts.rendering import render
 from ..prompts.replies import read_count, read_draft, read_ids, read_insights
 from .designer import By, Caller
 from .offline import answer_by_rules
 from .responder import Responder
+from .whole_replies import read_advice, read_rewrite
 
 TRIES = 2
 _CUT_OFF = "It was cut off at the token limit, so be briefer."
@@ -53,6 +57,12 @@ class ChatDesigner:
 def read(question: Question[Any], text: str) -> Reading:
     names = question.scene.brief.names
     match question:
+        case Rewrite():
+            draft = read_rewrite(text, question)
+            return Reading(draft, None if draft.components else draft.problem)
+        case Critique() | Summarise():
+            advice = read_advice(text)
+            return Reading(advice, None if advice else "It was empty.")
         case CodeQuestion():
             draft = read_draft(text, question.wanted, names)
             return Reading(draft, None if draft.components else draft.problem)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from ..core.clustering import best_k
 from ..core.questions import (
     CountClusters,
+    Critique,
     Crossover,
     Draft,
     Infer,
@@ -16,10 +17,13 @@ from ..core.questions import (
     Question,
     Recommend,
     Repair,
+    Rewrite,
     Select,
+    Summarise,
     Write,
 )
 from ..core.similarity import similarity_matrix
+from .offline_baselines import critique, rewrite, summarise
 from .offline_insights import infer
 from .offline_variation import crossover, mutate, write
 
@@ -55,6 +59,12 @@ def _answer(question: Question[Any], rng: Random) -> Any:
             return Draft(problem="The offline designer cannot repair code.")
         case Infer():
             return infer(question)
+        case Rewrite():
+            return rewrite(question, rng)
+        case Critique():
+            return critique(question)
+        case Summarise():
+            return summarise(question)
     raise TypeError(f"No rule answers a {type(question).__name__}.")
 
 

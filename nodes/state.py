@@ -67,6 +67,15 @@ class SearchState(OffspringOutput):
     champion: str | None
 
 
+class NicheState(SearchState):
+    """PartEvo's main graph."""
+
+    niches: list[list[str]]
+    """Each is best first, and keeps the size that it began with."""
+    unplaced: list[str]
+    """Starting algorithms that are in no niche yet."""
+
+
 class OffspringState(Plan, OffspringOutput):
     """One offspring's subgraph. It sees the search as it was when the phase began."""
 

@@ -1,7 +1,7 @@
 """The end of a phase: its offspring join the archive in slot order."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..checkpoints.place import Place
 from ..core import archive
@@ -13,14 +13,24 @@ from .state import SearchState, Update
 
 
 async def update_archive(state: SearchState, run: RunContext) -> Update:
+    def survive(offspring: Sequence[Candidate]) -> Update:
+        size = 2 * run.settings(state["phase"]).population
+        members = archive.updated(run.candidates(state["archive"]), offspring, size)
+        return {"archive": [member.id for member in members]}
+
+    return end_phase(state, run, survive)
+
+
+def end_phase(
+    state: SearchState, run: RunContext, survive: Callable[[Sequence[Candidate]], Update]
+) -> Update:
+    """Store the phase. `survive` gives the new archive, and any state of a method's own."""
     phase, records = state["phase"], run.store.records
     outcomes = [records.get(Place(phase, "outcome", name)) for name in state["offspring"]]
     offspring = archive.without_twins([records.unpack(outcome) for outcome in outcomes])
-    size = 2 * run.settings(phase).population
-    members = archive.updated(run.candidates(state["archive"]), offspring, size)
     starters = (child.cpu_seconds for child in offspring if child.operator == "start")
     update: Update = {
-        "archive": [member.id for member in members],
+        **survive(offspring),
         "made": state["made"] + len(offspring),
         "used": state["used"] + sum(child.evaluated for child in offspring),
         "default_time_limit": state["default_time_limit"] or default_time_limit(starters),
@@ -29,7 +39,7 @@ async def update_archive(state: SearchState, run: RunContext) -> Update:
         for child in offspring:
             run.settle_candidate(Place(phase, "update_archive", child.id), "candidate", child)
         run.settle(Place(phase, "update_archive"), "archive", update)
-    _stall_if_stuck(run, phase, offspring, bool(members))
+    _stall_if_stuck(run, phase, offspring, bool(update["archive"]))
     return update | {"outlook": outlook(state, update, run), "plans": [], "offspring": []}
 
 

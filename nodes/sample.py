@@ -1,0 +1,12 @@
+"""The control with no evolution: every offspring has the best starting algorithm as its parent."""
+
+from ..core.archive import ranked
+from .context import RunContext
+from .rewrite import planned
+from .state import SearchState, Update
+
+
+async def draw_parents(state: SearchState, run: RunContext) -> Update:
+    """Those that the designer wrote for the first population count, as they do in any method."""
+    parent = ranked(c for c in run.before(state["phase"]) if c.level == "initial")[0]
+    return planned(state, run, [("sample", [parent.id])] * run.settings(state["phase"]).population)
