@@ -1,0 +1,165 @@
+"""A comparison's runs: what identifies each, which workers do it, and what became of it."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.algorithm import Algorithm, Value, digest
+from ..core.brief import Brief, Measurement
+from ..core.settings import Settings
+from ..reports.comparison_data import Entrant, Outcome
+from ..sandbox.pool import LocalPool
+from ..tasks import competitors
+from ..tasks.bench import Bench
+from ..tasks.competitors import COMPETITORS
+from ..tasks.naming import BUILT_IN
+from .algorithms import resolve
+from .comparison_plan import Choice, Plan
+from .comparison_store import Results
+from .equipment import Equipment, workers
+
+_INFEASIBLE = "no feasible point"
+"""How the constrained task fails such a run under IGD+."""
+
+
+class Stored(Value):
+    outcome: Outcome
+    limits: tuple[float, ...]
+    """Seconds and megabytes; none for a competitor."""
+
+    def holds_under(self, limits: Sequence[float]) -> bool:
+        """More room changes nothing for a run that ended well."""
+        if self.outcome.status == "failed":
+            return self.limits == limits
+        return all(old <= new for old, new in zip(self.limits, limits, strict=True))
+
+
+@dataclass(frozen=True)
+class Job:
+    entrant: Entrant
+    code: Algorithm | str
+    """Components, or a competitor's name."""
+    problem: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Venue:
+    """The task at one population size. Workers start when they are first needed."""
+
+    brief: Brief
+    bench: Bench
+    referees: LocalPool
+
+
+class Runner:
+    """Making one loads the problems and the algorithms."""
+
+    def __init__(self, plan: Plan, settings: Settings, kit: Equipment, results: Results) -> None:
+        self._plan, self._settings, self._kit, self._results = plan, settings, kit, results
+        self._trusted = not any(isinstance(choice.source, Path) for choice in plan.choices)
+        self._venues: dict[int, Venue] = {}
+        self._base = self._venue(plan.protocol.population).brief
+        self._entered = [self._enter(choice) for choice in plan.choices]
+        self.problems = self._base.holdout
+        self.entrants = [entrant for entrant, _ in self._entered]
+
+    def jobs(self) -> list[Job]:
+        return [
+            Job(entrant, code, problem, seed)
+            for seed in self._plan.seeds
+            for problem in range(len(self.problems))
+            for entrant, code in self._entered
+        ]
+
+    def key(self, job: Job) -> str:
+        protocol, entrant = self._plan.protocol, job.entrant
+        rules = [protocol.task, BUILT_IN[protocol.task], protocol.indicator, protocol.evaluations]
+        problem: list[object] = [self.problems[job.problem]]
+        if protocol.indicator == "hv":  # a file can be edited, and with it the scale
+            problem += [self._base.fingerprint, self._calibration(job)]
+        return digest([rules, problem, entrant.code_hash, entrant.population, job.seed])
+
+    def stored(self, job: Job) -> Outcome | None:
+        found = self._results.get(self.key(job), Stored)
+        return found.outcome if found and found.holds_under(self._limits(job)) else None
+
+    async def run(self, jobs: Sequence[Job], after_each: Callable[[], None]) -> None:
+        """Each outcome is stored as soon as it is known."""
+        waiting = iter(jobs)
+
+        async def work() -> None:
+            for job in waiting:
+                outcome = self._outcome(job.seed, await self._measure(job))
+                self._results.put(self.key(job), Stored(outcome=outcome, limits=self._limits(job)))
+                after_each()
+
+        lanes = [asyncio.create_task(work()) for _ in range(workers(self._settings))]
+        try:
+            await asyncio.gather(*lanes)
+        finally:
+            for lane in lanes:
+                lane.cancel()
+
+    def _venue(self, population: int) -> Venue:
+        if population not in self._venues:
+            kit, ref = self._kit, self._plan.ref(population)
+            bench = kit.bench(ref, self._settings, trusted=self._trusted)
+            key = digest(ref.model_dump(mode="json"))
+            brief = kit.wait(bench.describe(self._results.get(key, Brief)))
+            self._results.put(key, brief)  # with the boxes, which cost runs of their own
+            handler, setup = f"{competitors.__name__}.referee:Referee", {"ref": ref.model_dump()}
+            referees = LocalPool(handler, setup, workers(self._settings))
+            kit.enter_context(ExitStack()).callback(lambda: kit.wait(referees.close()))
+            self._venues[population] = Venue(brief, bench, referees)
+        return self._venues[population]
+
+    def _enter(self, choice: Choice) -> tuple[Entrant, Algorithm | str]:
+        source, population = choice.source, choice.population or self._plan.protocol.population
+        if isinstance(source, str) and source in COMPETITORS:
+            code, code_hash = source, COMPETITORS[source].code_hash
+        else:
+            code = resolve(source, self._base)
+            code_hash = code.code_hash
+        self._venue(population)
+        entrant = Entrant(
+            name=choice.name,
+            source=choice.given,
+            code_hash=code_hash,
+            population=population,
+            trained_on=choice.trained_on,
+        )
+        return entrant, code
+
+    def _calibration(self, job: Job) -> dict:
+        boxes = self._base.calibration.get("holdout")
+        return boxes[job.problem] if boxes else {}
+
+    def _limits(self, job: Job) -> tuple[float, ...]:
+        limits = (self._plan.protocol.time_limit, self._settings.memory_mb)
+        return limits if isinstance(job.code, Algorithm) else ()
+
+    async def _measure(self, job: Job) -> Measurement:
+        venue, protocol = self._venues[job.entrant.population], self._plan.protocol
+        # Under hypervolume, only the sketch tells no feasible point from none inside the box.
+        where = {"only": job.problem, "sketch": protocol.indicator == "hv"}
+        if isinstance(job.code, Algorithm):
+            brief = venue.brief.model_copy(update={"calibration": self._base.calibration})
+            return await venue.bench.measure(
+                brief, job.code, "holdout", job.seed, protocol.time_limit, **where
+            )
+        task = {"fingerprint": venue.brief.fingerprint, "calibration": self._calibration(job)}
+        reply = await venue.referees.run({"name": job.code, "seed": job.seed, **task, **where})
+        return Measurement.model_validate(reply)
+
+    def _outcome(self, seed: int, measurement: Measurement) -> Outcome:
+        run = {"seed": seed, "cpu_seconds": measurement.cpu_seconds}
+        empty = any(isinstance(s, dict) and not s["F"] for s in measurement.sketches)
+        if empty or measurement.error == _INFEASIBLE:
+            return Outcome(status="infeasible", **run)
+        if measurement.error is not None:
+            return Outcome(status="failed", error=measurement.error, **run)
+        # The tasks minimise, so they give minus the hypervolume.
+        return Outcome(status="scored", value=abs(measurement.scores[0]), **run)

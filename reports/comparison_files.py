@@ -1,0 +1,139 @@
+"""A comparison as JSON, Markdown, CSV and LaTeX. Names stay text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from . import comparison_table as table
+from .comparison_data import COMPARISON, Comparison
+from .comparison_table import Column, Entry
+
+_LATEX_COLUMNS = 3
+"""As many as fit across a page of the `article` class."""
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # `\\` would take them as options
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+_VERDICTS = {"+": "better", "-": "worse", "=": "not significant"}
+"""A spreadsheet would read a mark as the start of a formula."""
+_SUMMARY = ("mean", "sd", "median", "infeasible", "failed", "p_value", "trained")
+
+
+def write(comparison: Comparison, folder: Path) -> None:
+    texts = {
+        COMPARISON: comparison.model_dump_json(indent=1),
+        "comparison.md": markdown(comparison),
+        "comparison.csv": summary_csv(comparison),
+        "runs.csv": runs_csv(comparison),
+        "comparison.tex": latex(comparison),
+    }
+    for name, text in texts.items():
+        partial = folder / f"{name}.partial"
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(folder / name)
+
+
+def markdown(comparison: Comparison) -> str:
+    columns = [table.labels(comparison), *table.measured(comparison), *table.published(comparison)]
+    rows = [
+        [_markdown(column.heading) for column in columns],
+        ["---"] * len(columns),
+        *zip(*(map(_markdown_entry, column.entries) for column in columns), strict=True),
+    ]
+    grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    # At the start of a line, + would begin a list.
+    notes = (re.sub(r"^\+", r"\\+", _markdown(note)) for note in table.notes(comparison))
+    return "\n\n".join([table.caption(comparison.protocol), grid, *notes]) + "\n"
+
+
+def summary_csv(comparison: Comparison) -> str:
+    indicator = comparison.protocol.indicator
+    rows: list[Sequence[object]] = [
+        ["problem", "algorithm", "origin", "indicator", *_SUMMARY, "against_first"]
+    ]
+    for cell in comparison.cells:
+        start = [cell.problem, cell.algorithm, "measured", indicator]
+        verdict = _VERDICTS.get(cell.mark or "")
+        rows.append([*start, *(getattr(cell, name) for name in _SUMMARY), verdict])
+    for figure in comparison.published:
+        start = [figure.problem, figure.algorithm, "published, not rerun", indicator]
+        rows.append([*start, *(getattr(figure, name, None) for name in _SUMMARY), None])
+    return _csv(rows)
+
+
+def runs_csv(comparison: Comparison) -> str:
+    rows = (
+        [cell.problem, cell.algorithm, run.seed, run.status, run.value]
+        for cell in comparison.cells
+        for run in cell.outcomes
+    )
+    return _csv([["problem", "algorithm", "seed", "status", comparison.protocol.indicator], *rows])
+
+
+def latex(comparison: Comparison) -> str:
+    """It needs no package. Columns that would not fit go on in further tables."""
+    blocks = [
+        _tabular([table.labels(comparison), *columns[start : start + _LATEX_COLUMNS]])
+        for columns in (table.measured(comparison), table.published(comparison))
+        for start in range(0, len(columns), _LATEX_COLUMNS)
+    ]
+    caption = " ".join([table.caption(comparison.protocol), *table.notes(comparison)])
+    # A float cannot break across pages, so each block has its own.
+    captions = [f"\\caption{{{_latex(caption)}}}\n", *[""] * (len(blocks) - 1)]
+    return "\n".join(
+        f"\\begin{{table*}}\n\\centering\\footnotesize\n{heading}{block}\n\\end{{table*}}\n"
+        for heading, block in zip(captions, blocks, strict=True)
+    )
+
+
+def _tabular(columns: Sequence[Column]) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(cells) + r" \\"
+
+    rows = zip(*(map(_latex_entry, column.entries) for column in columns), strict=True)
+    heading = line(_latex(column.heading) for column in columns)
+    lines = [r"\hline", heading, r"\hline", *map(line, rows), r"\hline"]
+    return "\n".join([f"\\begin{{tabular}}{{{'l' * len(columns)}}}", *lines, r"\end{tabular}"])
+
+
+def _latex_entry(entry: Entry) -> str:
+    text = f"\\textbf{{{_latex(entry.text)}}}" if entry.best else _latex(entry.text)
+    return f"\\shortstack[l]{{{text}\\\\{entry.unscored}}}" if entry.unscored else text
+
+
+def _markdown_entry(entry: Entry) -> str:
+    text = f"**{_markdown(entry.text)}**" if entry.best else _markdown(entry.text)
+    return f"{text} ({entry.unscored})" if entry.unscored else text
+
+
+def _latex(text: str) -> str:
+    escaped = _printable(text).translate(str.maketrans(_LATEX))
+    escaped = re.sub(r"(?<!\S)-(?!\S)", "$-$", re.sub("-(?=-)", "-{}", escaped))
+    return re.sub(r'"([^"]*)"', r"``\1''", escaped)
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", _printable(text))
+
+
+def _csv(rows: Iterable[Sequence[object]]) -> str:
+    def inert(text: str) -> str:
+        return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text
+
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerows(
+        [inert(_printable(cell)) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    return buffer.getvalue()
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)

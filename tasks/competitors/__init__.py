@@ -1,0 +1,33 @@
+"""Published algorithms that have loops of their own. They are trusted, and run in workers.
+
+Each is `solve(instance, rng, oracle) -> ids`: a built-in task's `solve` without the components.
+"""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from ...core.algorithm import digest
+from ...core.code import code_digest
+
+
+@dataclass(frozen=True)
+class Competitor:
+    function: str
+    """As `module:name` in this package."""
+    tasks: tuple[str, ...]
+    library: str
+
+    @property
+    def code_hash(self) -> str:
+        """Changes with this package's code, and with the version of the library."""
+        files = sorted(Path(__file__).parent.glob("*.py"))
+        code = [code_digest(file.read_text("utf-8")) for file in files]
+        return digest([self.function, version(self.library), code])
+
+
+COMPETITORS = {
+    "k-rvea": Competitor("krvea:solve", ("surrogate",), "scikit-learn"),
+    "nsga2": Competitor("genetic:nsga2", ("constrained", "surrogate"), "pymoo"),
+    "c-taea": Competitor("genetic:c_taea", ("constrained", "surrogate"), "pymoo"),
+}

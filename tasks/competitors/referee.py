@@ -1,0 +1,65 @@
+"""Running a competitor in a worker, on a built-in task's own oracle and score."""
+
+import os
+import pkgutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.brief import TaskRef
+from ...core.errors import TaskError, UsageError
+from ...sandbox.seeding import seed_everything
+from ...sandbox.worker import Json
+from ..loading import load, user_traceback
+from ..task import InvalidSolution
+from . import COMPETITORS
+
+
+class Referee:
+    """A job names a competitor, a seed and one of the task's held-out problems.
+
+    The reply is a `Measurement`.
+    """
+
+    def __init__(self, folder: Path, ref: Json) -> None:
+        self._loaded = load(TaskRef.model_validate(ref), folder)
+        os.chdir(folder)
+
+    def __call__(self, job: Json) -> Json:
+        if job.pop("fingerprint") != self._loaded.fingerprint:
+            raise TaskError("The problems have changed since they were first loaded.")
+        solve = pkgutil.resolve_name(f"{__package__}.{COMPETITORS[job.pop('name')].function}")
+        began = time.process_time()
+        try:
+            result = self._measure(solve, **job)
+        except InvalidSolution as error:
+            result = {"cause": "invalid", "error": str(error)}
+        except (ValueError, ArithmeticError, LookupError) as error:
+            result = {"cause": "exception", "error": f"{type(error).__name__}: {error}"}
+        return {**result, "cpu_seconds": time.process_time() - began}
+
+    def _measure(
+        self, solve: Callable[..., Any], only: int, seed: int, calibration: Json, sketch: bool
+    ) -> dict[str, Any]:
+        task, (name, instance) = self._loaded.task, self._loaded.splits["holdout"][only]
+        assert task.oracle and task.reveal and task.sketch
+        answer, history = task.oracle.function, []
+
+        def oracle(query: np.ndarray) -> Any:
+            try:
+                history.append((query, answer(instance, query)))
+            except (InvalidSolution, UsageError):
+                raise
+            except Exception as error:
+                raise TaskError(f"The problem {name} failed.\n{user_traceback(error)}") from None
+            return history[-1][1]
+
+        seed_everything(f"task {seed} {only}")
+        ids = solve(task.reveal(instance), np.random.default_rng(seed), oracle)
+        return {
+            "scores": [task.score(instance, ids, history, **calibration)],
+            "sketches": [task.sketch(instance, ids, history, **calibration)] if sketch else [],
+        }
