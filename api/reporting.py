@@ -2,11 +2,27 @@
 
 from pathlib import Path
 
+from ..checkpoints.files import RECORD
 from ..checkpoints.store import RunStore
+from ..core.errors import UsageError
+from ..reports.comparison_data import COMPARISON
+from ..reports.experiment_data import EXPERIMENT_FILE
+from ..reports.page_comparison import write_comparison_report
+from ..reports.page_experiment import write_experiment_report
 from ..reports.page_run import write_run_report
 
 
 def report(folder: str | Path) -> Path:
-    """Write `report.html` in a run's folder, and give its path."""
-    with RunStore.open(Path(folder)) as store:
-        return write_run_report(store)
+    """Write `report.html` in the folder of a run, an experiment or a comparison. Give its path."""
+    folder = Path(folder)
+    if (folder / RECORD).is_file():
+        with RunStore.open(folder) as store:
+            return write_run_report(store)
+    if (folder / EXPERIMENT_FILE).is_file():
+        return write_experiment_report(folder)
+    if (folder / COMPARISON).is_file():
+        return write_comparison_report(folder)
+    raise UsageError(
+        f"{folder} is not a run, an experiment or a comparison: it has no {RECORD},"
+        f" {EXPERIMENT_FILE} or {COMPARISON}."
+    )

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypedDict
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 PINK, SKY = "#cc79a7", "#56b4e9"
 INK, GREY, PALE = "#1b2430", "#76808c", "#c9ced6"
+SERIES = (BLUE, ORANGE, GREEN, PINK, INK, RED, SKY, GREY)
 
 Shape = Literal["circle", "triangle", "square", "diamond", "cross"]
 Points = Sequence[Sequence[Any]]
@@ -27,11 +28,19 @@ class Axis(TypedDict, total=False):
 
 
 def chart(
-    title: str, layers: Iterable[Layer], x: Axis, y: Axis, *, height: int = 300, strip: str = ""
+    title: str,
+    layers: Iterable[Layer],
+    x: Axis,
+    y: Axis,
+    *,
+    height: int = 300,
+    row: int = 32,
+    strip: str = "",
 ) -> Chart:
-    """`strip` names a row under the plot, for dots whose y is None. Named rows set the height."""
+    """With names on the y axis, each takes `row` pixels. `strip` names a band for y = None."""
     drawn = [layer for layer in layers if layer["points"]]
-    return {"title": title, "layers": drawn, "x": x, "y": y, "height": height, "strip": strip}
+    sizes = {"height": height, "row": row}
+    return {"title": title, "layers": drawn, "x": x, "y": y, "strip": strip, **sizes}
 
 
 def dots(
@@ -95,9 +104,13 @@ def without_outliers(
         return None
     first, _, third = quantiles(values, method="inclusive")
     reach = 1.5 * (third - first)
-    inside = [*keep, *(v for v in values if first - reach <= v <= third + reach)]
-    low, high = min(inside, default=0), max(inside, default=0)
-    return (low, high) if 0 < high - low < 0.6 * (max(values) - min(values)) else None
+    return narrower([*keep, *(v for v in values if first - reach <= v <= third + reach)], values)
+
+
+def narrower(some: Sequence[float], everything: Sequence[float]) -> tuple[float, float] | None:
+    """The range of `some`, if it is enough of a zoom to be worth leaving the rest out."""
+    low, high = min(some, default=0), max(some, default=0)
+    return (low, high) if 0 < high - low < 0.6 * (max(everything) - min(everything)) else None
 
 
 def _layer(kind: str, name: str, points: Points, colour: str, **look: Any) -> Layer:

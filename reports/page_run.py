@@ -8,7 +8,7 @@ from . import run_accounts, run_answer, run_record
 from .page import write_page
 from .page_pack import Pack
 from .page_text import cleaner, direction
-from .paired import Paired
+from .paired import Paired, gain_chart
 from .run_convergence import convergence
 from .run_details import pack_details
 from .run_fronts import fronts
@@ -38,8 +38,7 @@ def write_run_report(store: RunStore) -> Path:
         sources=Counter(candidate.source for candidate in run.candidates.values()),
         answer=run_answer.answer(run),
         badges=run_answer.BADGES,
-        with_margin=run_answer.with_margin,
-        gain_chart=run_answer.gain_chart,
+        gain_chart=gain_chart,
         convergence=convergence(run),
         traces=traces,
         lineage_chart=lineage_chart(run, traces),

@@ -1,11 +1,14 @@
 """Whether a difference between two algorithms, run on the same seeds, is more than noise."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from statistics import mean
 from typing import Literal
+
+from .page_charts import BLUE, GREY, INK, Chart, chart, dots, rule, spans
+from .page_text import number, rounded_to
 
 Finding = Literal["better", "worse", "noise", "equal", "one seed"]
 
@@ -18,6 +21,15 @@ class Estimate:
     mean: float
     margin: float | None
     """Half the width of the 95% interval. None from a single value."""
+
+    @property
+    def resolution(self) -> float:
+        return self.margin or abs(self.mean)
+
+    def text(self, resolution: float | None = None, *, signed: bool = False) -> str:
+        resolution = self.resolution if resolution is None else resolution
+        centre = ("+" if signed and self.mean > 0 else "") + rounded_to(self.mean, resolution)
+        return f"{centre} ± {rounded_to(self.margin, resolution)}" if self.margin else centre
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,23 @@ def paired(ours: Sequence[float], theirs: Sequence[float], maximize: bool) -> Pa
     if abs(gain.mean) > gain.margin:
         return Paired(gains, gain, "better" if gain.mean > 0 else "worse")
     return Paired(gains, gain, "noise")
+
+
+def gain_chart(title: str, label: str, rows: Mapping[str, Paired], unit: str = "seed") -> Chart:
+    """Each row's gains, under their mean and its interval."""
+    singles, means, intervals = [], [], []
+    for y, pair in enumerate(rows.values()):
+        centre, margin = pair.gain.mean, pair.gain.margin
+        singles += [(gain, y + 0.15, f"One {unit}: {number(gain, 4)}") for gain in pair.gains]
+        means.append((centre, y - 0.12, f"Mean: {pair.gain.text(signed=True)}"))
+        intervals += [(centre - margin, centre + margin, y - 0.12)] if margin else []
+    layers = [
+        rule(0),
+        dots(f"One {unit}", singles, GREY, hollow=True, size=3),
+        spans("95% interval", intervals, BLUE, 3),
+        dots("Mean", means, INK, "diamond", size=4.5),
+    ]
+    return chart(title, layers, {"label": label}, {"names": list(rows)}, row=48)
 
 
 @cache

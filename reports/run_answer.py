@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from ..core.audit import Audit
 from ..core.evaluator import Evaluation
-from .page_charts import BLUE, GREY, INK, Chart, chart, dots, rule, spans
 from .page_text import number, plural, rounded_to
-from .paired import Estimate, Finding, Paired, estimate, paired
+from .paired import Finding, Paired, estimate, paired
 from .run_record import Run, title
 
 BADGES: dict[Finding, str] = {
@@ -38,7 +37,15 @@ class Split:
     def result(self, evaluation: Evaluation) -> str:
         if not evaluation.by_seed:
             return f"failed ({evaluation.cause})"
-        return with_margin(estimate(evaluation.by_seed), self.pair)
+        return estimate(evaluation.by_seed).text(self.resolution)
+
+    @property
+    def resolution(self) -> float:
+        """One for all its figures, so that their digits line up."""
+        runs = (e.by_seed for e in (self.champion, self.baseline) if e and e.by_seed)
+        margin = max((estimate(seeds).margin or 0 for seeds in runs), default=0)
+        sizes = (margin, self.pair.gain.resolution if self.pair else 0)
+        return min(filter(None, sizes), default=0)
 
     def by_instance(self) -> list[tuple[str, float, float, float]]:
         """Each instance's name, both means and the gain."""
@@ -66,37 +73,11 @@ def answer(run: Run) -> Answer:
     if run.starter.id == champion.id:
         kept = f"The champion is {title(champion)}, the best of those that the search began with."
         return Answer("No new design beat the best starting algorithm", (kept,), splits)
-    sentences = [_sentence(split, champion.id, title(run.starter)) for split in splits]
+    names = zip(splits, (title(run.starter), run.starter.id), strict=False)
+    sentences = [_sentence(split, champion.id, starter) for split, starter in names]
     if champion.operator == "start":
         sentences.insert(0, f"{title(champion)} is itself a starting algorithm: no new design won.")
     return Answer(_headline(champion.id, splits), tuple(sentences), splits)
-
-
-def with_margin(value: Estimate, pair: Paired | None = None, sign: bool = False) -> str:
-    """With enough digits to show both the margin and the pair's gain."""
-    gain = max(abs(pair.gain.mean), pair.gain.margin or 0) if pair else 0
-    resolution = min((size for size in (value.margin, gain) if size), default=0)
-    text = ("+" if sign and value.mean > 0 else "") + rounded_to(value.mean, resolution)
-    if not value.margin:
-        return text
-    return f"{text}\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{rounded_to(value.margin, resolution)}"
-
-
-def gain_chart(name: str, label: str, rows: dict[str, Paired]) -> Chart:
-    """Each row's gains by seed, under their mean and its interval."""
-    seeds, means, intervals = [], [], []
-    for y, pair in enumerate(rows.values()):
-        mean, margin = pair.gain.mean, pair.gain.margin
-        seeds += [(gain, y + 0.22, f"One seed: {number(gain, 4)}") for gain in pair.gains]
-        means.append((mean, y - 0.14, f"Mean: {with_margin(pair.gain, sign=True)}"))
-        intervals += [(mean - margin, mean + margin, y - 0.14)] if margin else []
-    layers = [
-        rule(0),
-        dots("One seed", seeds, GREY, hollow=True, size=3),
-        spans("95% interval", intervals, BLUE, 3),
-        dots("Mean", means, INK, "diamond", size=4.5),
-    ]
-    return chart(name, layers, {"label": label}, {"names": list(rows)})
 
 
 def contributions(run: Run) -> dict[str, Paired | Evaluation]:
@@ -132,6 +113,9 @@ def _unaudited(run: Run) -> Answer:
     score = number(run.leader.fitness)
     if run.starter is None or run.starter.id == run.leader.id:
         found = f"{title(run.leader)} scored {score} in the search."
+        offspring = [c for c in run.candidates.values() if c.parents]
+        if offspring and all(child.fitness is None for child in offspring):
+            found += f" Each of the {len(offspring)} offspring failed or was a duplicate."
         yet = "" if run.audit else " yet"
         beaten = f"Nothing has beaten the best starting algorithm{yet}"
         return Answer(beaten if run.starter else f"{run.leader.id} leads, unaudited", (found, why))
@@ -172,7 +156,7 @@ def _sentence(split: Split, champion: str, starter: str) -> str:
     seeds = plural(len(pair.gains), "fresh seed")
     if pair.finding == "equal":
         return f"{where}, it scored exactly as {starter} did, on {seeds}."
-    size = rounded_to(abs(pair.gain.mean), pair.gain.margin or pair.gain.mean)
+    size = rounded_to(abs(pair.gain.mean), split.resolution)
     side = f"{where}, it is {size} {'ahead of' if pair.gain.mean >= 0 else 'behind'} {starter}"
     if pair.gain.margin is None:
         return f"{side}, but one seed cannot tell that from noise."

@@ -21,7 +21,7 @@ def convergence(run: Run) -> Chart | None:
     for level, (colour, shape) in LOOKS.items():
         name, heirs = run.level_name(level), points("inherited", level)
         layers.append(dots(name, points("measured", level), colour, shape))
-        layers.append(dots(f"{name}, inherited", heirs, colour, shape, hollow=True))
+        layers.append(dots(f"{name}, inherited", heirs, colour, shape, hollow=True, size=3.2))
     layers.append(dots("Failed", points("failed"), RED, "cross"))
     leader = [(at[run.leader.id], run.leader.fitness)]
     layers.append(dots(f"{run.leader_title}, {run.leader.id}", leader, INK, hollow=True, size=9))

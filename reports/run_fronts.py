@@ -60,8 +60,9 @@ def _read(standing: Standing | None, index: int, key: str) -> Front | None:
 
 
 def _point(row: object) -> list[float]:
-    numbers = isinstance(row, list) and all(type(v) in (int, float) and abs(v) < 1e100 for v in row)
-    return [float(value) for value in row] if isinstance(row, list) and numbers else []
+    if isinstance(row, list) and all(type(v) in (int, float) and abs(v) < 1e100 for v in row):
+        return [float(value) for value in row]
+    return []
 
 
 def _focus(sets: Sequence[Front], objective: int) -> tuple[float, float] | None:
@@ -71,7 +72,7 @@ def _focus(sets: Sequence[Front], objective: int) -> tuple[float, float] | None:
 
 def _dots(sets: Sequence[Front]) -> list[Layer]:
     return [
-        dots(_NAMES[0], sets[0], GREY, size=1.2),
+        dots(_NAMES[0], sets[0], GREY, size=1.2 if len(sets[0]) > 100 else 1.8),
         dots(_NAMES[1], sets[1], ORANGE, "triangle", hollow=True, size=3),
         dots(_NAMES[2], sets[2], BLUE, size=2.4),
     ]

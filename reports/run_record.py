@@ -26,6 +26,14 @@ _OPERATORS = {
     "cluster_random": "crossover within the cluster",
     "global_best": "crossover with the best",
     "other_cluster": "crossover across clusters",
+    "e1": "e1, a different form",
+    "e2": "e2, on the parents' backbone",
+    "m1": "m1, a modified version",
+    "m2": "m2, new parameters",
+    "re": "re, after a critique",
+    "cc": "cc, across niches",
+    "se": "se, from the summary",
+    "lge": "lge, towards the best",
 }
 
 
@@ -77,9 +85,7 @@ class Run:
     def level_name(self, level: Level) -> str:
         if level == "initial":
             return "Start"
-        return (
-            f"{level.title()} level" if self.settings.method.startswith("stable") else "Offspring"
-        )
+        return "Offspring" if self.settings.baseline else f"{level.title()} level"
 
     def relatives(self, candidate: Candidate) -> list[Candidate]:
         """Its parents and its host."""

@@ -47,7 +47,7 @@ function legend(layers, width) {
     x += key + 20 + textWidth(name);
     return entry;
   });
-  return { entries, height: entries.length ? y + 16 : 6 };
+  return { entries, height: entries.length ? y + 20 : 6 };
 }
 
 // Where things go: the plot's edges in pixels, and the functions from data to pixels.
@@ -57,7 +57,7 @@ function layout(chart, width, top, everything) {
   const widest = most([0, ...yTicks.map(([, text]) => textWidth(text)), textWidth(chart.strip)]);
   const above = rows && widest > width * 0.42;
   const left = 8 + (above ? 0 : widest) + (chart.y.label ? 22 : 0), right = width - 10;
-  const rowHeight = above ? 44 : rows?.length === 1 ? 40 : chart.height < 100 ? chart.height : 32;
+  const rowHeight = chart.row + (above ? 14 : 0);
   const bottom = top + (rows ? rows.length * rowHeight : chart.height);
   const share = (value, [low, high]) => Math.min(Math.max((value - low) / (high - low), -99), 99);
   const x = (value) => left + share(value, xRange) * (right - left);
@@ -81,7 +81,7 @@ function axes(chart, at) {
     at.yTicks.map(([value, text]) => [
       !chart.y.names && stroke(left, at.y(value), right, at.y(value), GRID),
       at.above
-        ? words(left + 2, at.y(value) - 18, shortened(text, right - left), "start", { fill: INK })
+        ? words(left + 2, at.y(value) - chart.row / 2 - 2, shortened(text, right - left), "start", { fill: INK })
         : words(left - 7, at.y(value), text, "end", { fill: chart.y.names ? INK : null }),
     ]),
     chart.strip && [
@@ -106,7 +106,7 @@ function dot(layer, [xValue, yValue, tip, id], at) {
 
 const LAYERS = {
   dots: (layer, at) => {
-    const size = layer.size * (layer.size === 4 ? at.crowding : 1);
+    const size = layer.size * (layer.size <= 4 && layer.points[0][3] ? at.crowding : 1);
     return layer.points.map((point) => dot({ ...layer, size }, point, at));
   },
   lines: (layer, at) => clipped(at, svg("path", {

@@ -63,7 +63,7 @@ async function partView(part, page) {
   return html("section", {},
     html("h3", {}, html("code", {}, part.name), " ", state && html("span", { class: same.length ? "badge" : "badge better" }, state)),
     facts([["Idea", part.idea], ["Strength", part.strength], ["Drawback", part.drawback], ["Fitness", page.fitness]]),
-    tabs(views));
+    views.length > 1 ? tabs(views) : codeView(code));
 }
 
 async function candidateView(page) {
@@ -76,21 +76,25 @@ async function candidateView(page) {
       ["Parents", idLinks(page.parents)],
       ["Put in", idLinks([page.host])],
       ["Repairs", page.repairs ? `${page.repairs}` : ""],
-      ["Offspring", idLinks(page.children)],
+      ["Offspring", page.children.length > 12
+        ? [html("details", {}, html("summary", {}, `${page.children.length} candidates`), idLinks(page.children))]
+        : idLinks(page.children)],
     ]),
     page.error && html("pre", { class: "error" }, page.error),
     await Promise.all(page.parts.map((part) => partView(part, page))),
   ];
 }
 
+const wantedId = () => location.hash.slice(1).replace(/^a(?=\d)/, "A");
+
 async function follow() {
-  const hash = location.hash, id = hash.slice(1).replace(/^a(?=\d)/, "A");
+  const id = wantedId();
   if (!index.has(id)) return viewer?.close();
   const page = await item(index.get(id)), body = page.parts && await candidateView(page);
-  if (hash !== location.hash) return;
+  if (id !== wantedId()) return;
   const close = html("button", { click: () => viewer.close() }, "Close");
   viewer.replaceChildren();
-  fill(viewer, {}, [
+  fill(viewer, { "data-id": id }, [
     html("header", {}, html("h2", { id: "viewer-title" }, page.title),
       page.role && html("span", { class: "badge better" }, page.role),
       page.source && html("span", { class: `badge ${page.source}` }, page.source), close),
@@ -107,9 +111,7 @@ function mountViewer() {
   const outside = (event) => event.target === viewer && event.clientX < viewer.getBoundingClientRect().left;
   viewer.addEventListener("mousedown", (event) => outside(event) && viewer.close());
   viewer.addEventListener("close", () => {
-    if (!viewer.open && index.has(location.hash.slice(1).replace(/^a(?=\d)/, "A"))) {
-      history.replaceState(null, "", location.href.split("#")[0]);
-    }
+    if (!viewer.open && wantedId() === viewer.dataset.id) history.replaceState(null, "", location.href.split("#")[0]);
   });
   addEventListener("hashchange", follow);
   follow();
