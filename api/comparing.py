@@ -15,6 +15,7 @@ from .comparison_runs import Runner
 from .comparison_store import open_results, require_usable
 from .configuration import new_settings
 from .equipment import Equipment
+from .reporting import report
 
 Names = str | Path | Sequence[str | Path]
 
@@ -73,6 +74,7 @@ def compare(
             outcomes[job.entrant.name, runner.problems[job.problem]].append(outcome)
     comparison = summarise(plan.protocol, runner.problems, runner.entrants, outcomes, paper)
     comparison_files.write(comparison, folder)
+    report(folder)
     return comparison
 
 

@@ -86,7 +86,7 @@ def compare(
         printing.as_json(comparison)
     else:
         show(comparison)
-    say(f"The tables are in {bar.folder}, as Markdown, CSV and LaTeX.", console=err)
+    say(f"The tables are in {bar.folder}, as HTML, Markdown, CSV and LaTeX.", console=err)
 
 
 class _Bar:
@@ -152,11 +152,13 @@ def show(comparison: "Comparison") -> None:
 
 
 def _grid(labels: "Column", columns: list["Column"]) -> Table:
+    from ..reports.comparison_table import rows
+
     grid = Table(box=None, pad_edge=False, header_style="dim")
     grid.add_column(labels.heading, max_width=_LABEL, overflow="fold")
     for column in columns:
         grid.add_column(Text(plain(column.heading)), max_width=_CELL, overflow="fold")
-    for row in zip(*(column.entries for column in [labels, *columns]), strict=True):
+    for row in rows([labels, *columns]):
         grid.add_row(*map(_cell, row))
     return grid
 

@@ -12,6 +12,7 @@ from .comparison_table import Column, Entry
 
 _LATEX_COLUMNS = 3
 """As many as fit across a page of the `article` class."""
+_LATEX_STYLE = r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # `\\` would take them as options
@@ -46,7 +47,7 @@ def markdown(comparison: Comparison) -> str:
     rows = [
         [_markdown(column.heading) for column in columns],
         ["---"] * len(columns),
-        *zip(*(map(_markdown_entry, column.entries) for column in columns), strict=True),
+        *(map(_markdown_entry, row) for row in table.rows(columns)),
     ]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     # At the start of a line, + would begin a list.
@@ -89,7 +90,7 @@ def latex(comparison: Comparison) -> str:
     # A float cannot break across pages, so each block has its own.
     captions = [f"\\caption{{{_latex(caption)}}}\n", *[""] * (len(blocks) - 1)]
     return "\n".join(
-        f"\\begin{{table*}}\n\\centering\\footnotesize\n{heading}{block}\n\\end{{table*}}\n"
+        f"\\begin{{table*}}\n{_LATEX_STYLE}\n{heading}{block}\n\\end{{table*}}\n"
         for heading, block in zip(captions, blocks, strict=True)
     )
 
@@ -98,7 +99,7 @@ def _tabular(columns: Sequence[Column]) -> str:
     def line(cells: Iterable[str]) -> str:
         return " & ".join(cells) + r" \\"
 
-    rows = zip(*(map(_latex_entry, column.entries) for column in columns), strict=True)
+    rows = (map(_latex_entry, row) for row in table.rows(columns))
     heading = line(_latex(column.heading) for column in columns)
     lines = [r"\hline", heading, r"\hline", *map(line, rows), r"\hline"]
     return "\n".join([f"\\begin{{tabular}}{{{'l' * len(columns)}}}", *lines, r"\end{tabular}"])

@@ -1,6 +1,7 @@
 """A comparison as plain text in columns, with its caption and notes. Each format escapes it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .comparison_data import Cell, Comparison, Protocol
@@ -35,8 +36,8 @@ def caption(protocol: Protocol) -> str:
 
 
 def labels(comparison: Comparison) -> Column:
-    rows = [*comparison.problems, *([TOTALS] if comparison.totals else [])]
-    return Column("problem", [Entry(row) for row in rows])
+    names = [*comparison.problems, *([TOTALS] if comparison.totals else [])]
+    return Column("problem", list(map(Entry, names)))
 
 
 def measured(comparison: Comparison) -> list[Column]:
@@ -56,6 +57,12 @@ def published(comparison: Comparison) -> list[Column]:
         entries.setdefault(figure.algorithm, []).append(Entry(_spread(figure.mean, figure.sd)))
     no_total = [Entry()] if comparison.totals else []
     return [Column(f"{name} (published)", own + no_total) for name, own in entries.items()]
+
+
+def rows(columns: Sequence[Column]) -> list[tuple[Entry, ...]]:
+    """Without the row of totals, if these columns have none."""
+    every = zip(*(column.entries for column in columns), strict=True)
+    return [row for row in every if any(entry.text for entry in row[1:])]
 
 
 def notes(comparison: Comparison) -> list[str]:

@@ -140,6 +140,7 @@ def test_runs_are_kept_until_the_code_changes_and_designs_are_confined(tmp_path)
     first, counts = compare(["nsga2-cdp", mine], "ctp1,mw1", out, runs=2)
     assert counts == (0, 4)  # the two have the same code
     assert Comparison.load(out) == first
+    assert (out / "report.html").is_file()
     assert [a.trained_on for a in first.algorithms] == [(), None]
     assert fates(first, "mine", "MW1") == [("infeasible", None)] * 2
     assert first.cell("mine", "CTP1").sd > 0
@@ -217,12 +218,12 @@ CCMO = {
     "MW7": (3.7998e-3, 2.270e-3),
     "MW14": (9.8945e-2, 6.643e-2),
 }
-# The paper's K-RVEA column, and the means of an independent K-RVEA with 50 starting points.
+# The means of an independent K-RVEA with 50 and with 109 starting points.
 K_RVEA = {
-    "DTLZ2": (0.217, 0.289),
-    "DTLZ5": (0.157, 0.178),
-    "DTLZ7": (0.241, 0.076),
-    "UF1": (0.195, 0.300),
+    "DTLZ2": (0.289, 0.178),
+    "DTLZ5": (0.178, 0.128),
+    "DTLZ7": (0.076, 0.103),
+    "UF1": (0.300, 0.152),
 }
 
 
@@ -235,7 +236,9 @@ def test_ccmo_at_population_50_is_the_papers(tmp_path):
 
 
 @pytest.mark.slow
-def test_k_rvea_has_the_papers_magnitudes(tmp_path):
-    result = api.compare("k-rvea", list(K_RVEA), tmp_path, runs=5)
-    for problem, known in K_RVEA.items():
-        assert min(known) / 1.5 < result.cell("k-rvea", problem).mean < 1.5 * max(known), problem
+def test_k_rvea_has_the_known_magnitudes(tmp_path):
+    names = ["k-rvea", "k-rvea@109"]
+    result = api.compare(names, list(K_RVEA), tmp_path, runs=5)
+    for problem, expected in K_RVEA.items():
+        means = [result.cell(name, problem).mean for name in names]
+        assert means == pytest.approx(expected, rel=0.5), problem

@@ -45,7 +45,7 @@ def test_three_algorithms_fit_80_columns_and_names_stay_text(capsys, monkeypatch
     )
     for part in ("IGD+, lower is better", r"[red]\x1b[2J", "1 infeasible, 1 failed", "It broke."):
         assert part in text
-    assert text.count("(published)") == 8
+    assert (text.count("(published)"), text.count("+/-/=")) == (8, 1)
     assert "were not rerun" in text
 
 
