@@ -29,7 +29,9 @@ class Estimate:
     def text(self, resolution: float | None = None, *, signed: bool = False) -> str:
         resolution = self.resolution if resolution is None else resolution
         centre = ("+" if signed and self.mean > 0 else "") + rounded_to(self.mean, resolution)
-        return f"{centre} ± {rounded_to(self.margin, resolution)}" if self.margin else centre
+        if not self.margin:
+            return centre
+        return f"{centre} ± {rounded_to(self.margin, min(resolution, 10 * self.margin))}"
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,15 @@
 """Every candidate's fitness against the evaluations used."""
 
+import math
 from itertools import groupby
+from statistics import median
 
-from .page_charts import INK, RED, Chart, chart, dots, lines, steps, without_outliers
+from .page_charts import INK, RED, Chart, chart, dots, lines, narrower, steps, without_outliers
 from .page_text import direction
 from .run_record import LOOKS, Run, tooltip
+
+MOST_GAINS = 5
+"""The fitness axis spans at most this many times the gain, if half the candidates still show."""
 
 
 def convergence(run: Run) -> Chart | None:
@@ -25,21 +30,27 @@ def convergence(run: Run) -> Chart | None:
     layers.append(dots("Failed", points("failed"), RED, "cross"))
     leader = [(at[run.leader.id], run.leader.fitness)]
     layers.append(dots(f"{run.leader_title}, {run.leader.id}", leader, INK, hollow=True, size=9))
-
-    measured = [c.fitness for c in everyone if c.source == "measured" and c.fitness is not None]
-    landmarks = (run.leader, run.starter, run.records[-1])
-    keep = [c.fitness for c in landmarks if c and c.fitness is not None]
     return chart(
         "Convergence",
         layers,
         {"label": "Evaluations used", "whole": True},
-        {
-            "label": f"Fitness ({direction(run.brief.maximize)})",
-            "focus": without_outliers(measured, keep),
-        },
+        {"label": f"Fitness ({direction(run.brief.maximize)})", "focus": _focus(run)},
         height=340,
         strip="failed" if points("failed") else "",
     )
+
+
+def _focus(run: Run) -> tuple[float, float] | None:
+    """Without outliers, and without a tail of poor designs that would dwarf the search's gain."""
+    everyone = run.candidates.values()
+    measured = [c.fitness for c in everyone if c.source == "measured" and c.fitness is not None]
+    landmarks = (run.leader, run.starter, run.records[-1])
+    keep = [c.fitness for c in landmarks if c and c.fitness is not None]
+    low, high = without_outliers(measured, keep) or (min(measured + keep), max(measured + keep))
+    best, gain = keep[-1], max(keep) - min(keep)
+    reach = max(MOST_GAINS * gain, abs(median(measured) - best)) if gain else math.inf
+    near = [value for value in measured if low <= value <= high and abs(value - best) <= reach]
+    return narrower(near + keep, measured)
 
 
 def positions(run: Run) -> dict[str, float]:

@@ -21,7 +21,7 @@ LOOKS: dict[Level, tuple[str, Shape]] = {
 }
 _OPERATORS = {
     "start": "starting algorithm",
-    "write": "written from the description",
+    "write": "made for the first population",
     "cluster_best": "crossover with the cluster's best",
     "cluster_random": "crossover within the cluster",
     "global_best": "crossover with the best",
@@ -84,7 +84,7 @@ class Run:
 
     def level_name(self, level: Level) -> str:
         if level == "initial":
-            return "Start"
+            return "First population"
         return "Offspring" if self.settings.baseline else f"{level.title()} level"
 
     def relatives(self, candidate: Candidate) -> list[Candidate]:

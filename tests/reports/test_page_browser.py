@@ -175,10 +175,10 @@ def test_experiments_and_comparisons_are_drawn_at_phone_width(visit, tmp_path_fa
         assert HOSTILE in page.locator("table").first.text_content()
         assert intact(page)
         assert fits(page)
-    tick = page.locator("figure text", has_text="500")
-    assert not tick.count()
+    outlier, near = (page.locator(f'[data-tip="Seed {run}"]') for run in ("3: 900", "2: 8"))
+    zoomed = outlier.bounding_box()["x"] - near.bounding_box()["x"]
     page.get_by_role("button", name="Full range").click()
-    assert tick.count()
+    assert outlier.bounding_box()["x"] - near.bounding_box()["x"] > 5 * zoomed > 0
 
 
 @pytest.mark.slow

@@ -151,10 +151,15 @@ def test_an_offspring_pays_off_only_by_beating_its_parents_and_its_host(tmp_path
 
 def test_an_outlier_does_not_flatten_the_convergence(tmp_path):
     family = [made(1, 5.0), *(made(n, 5 - n / 10, [1]) for n in range(2, 9)), made(9, 1e9, [1])]
-    assert charts(api.report(stored(tmp_path / "run", family)))["Convergence"]["y"]["focus"] == [
-        4.2,
-        5.0,
-    ]
+    drawn = charts(api.report(stored(tmp_path / "run", family)))
+    assert drawn["Convergence"]["y"]["focus"] == [4.2, 5.0]
+
+
+def test_a_long_tail_of_poor_designs_does_not_dwarf_the_gain(tmp_path):
+    values = [4.0, 4.5, 5.5, 6.0, 7.0, 40.0, 60.0, 80.0, 100.0]
+    family = [made(1, 5.0), *(made(n, value, [1]) for n, value in enumerate(values, 2))]
+    drawn = charts(api.report(stored(tmp_path / "run", family)))
+    assert drawn["Convergence"]["y"]["focus"] == [4.0, 7.0]
 
 
 @pytest.mark.parametrize(
