@@ -27,6 +27,8 @@ _SEPARATOR = re.compile(r"[:\uff1a]|\*\*|\s[-\u2013\u2014]\s")
 _INLINE_LABEL = re.compile(
     r"(?<=[.,;|{])(?= ?[*_\"]{0,2}(?:strengths?|drawbacks?|weakness(?:es)?)[*_\"]{0,2}:)", re.I
 )
+_AFTER_HEAD = re.compile(r"[*_]*+(?:[\s:\u2013\u2014]|-++(?!\S))*+(?:\{\s*+$)?")
+_JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
 _LONGEST_HEAD = 120
 _BOLD = 7
 """The level of a heading that has no `#`."""
@@ -65,7 +67,9 @@ def read_insights(text: str, names: Sequence[str]) -> dict[str, Insight]:
     found: dict[str | None, dict[str, str]] = {}
     for note in annotate(lines, names):
         if isinstance(note, Note) and note.label in ("strength", "drawback"):
-            said = note.text.removeprefix("- ").rstrip('",;|} ')
+            said = note.text.removeprefix("- ").rstrip(",;| ")
+            if said.count("}") > said.count("{"):
+                said = said.rstrip("} ")
             if said:
                 found.setdefault(note.component, {})[note.label] = said
     if len(names) == 1 and None in found:
@@ -166,9 +170,11 @@ def _split(line: str) -> tuple[str, str]:
     separator = _SEPARATOR.search(line, 0, _LONGEST_HEAD)
     if separator is None:
         return (line, "") if len(line) <= _LONGEST_HEAD else ("", line)
-    rest = line[separator.end() :].lstrip("*_:").lstrip(' \t:"{\u2013\u2014-')
+    head, rest = line[: separator.start()], _AFTER_HEAD.sub("", line[separator.end() :], count=1)
+    if head.endswith('"') and (value := _JSON_STRING.match(rest)):
+        return head, value[1]
     bold = rest.startswith("**") and rest.endswith("**")
-    return line[: separator.start()], rest.strip("*") if bold else rest
+    return head, rest.strip("*") if bold else rest
 
 
 def _is_label(text: str) -> bool:

@@ -121,14 +121,27 @@ def test_no_count(text):
         "- {0}: Strength: {1} Drawback: {2}\n",
         "{0} strength: {1}\nMain drawback of {0}: {2}\n",
         '```json\n{{"{0}": {{"strength": "{1}", "drawback": "{2}"}}}}\n```\n',
+        '"{0}": {{\n  "strength": "{1}",\n  "drawback": "{2}"\n}},\n',
+        "{0}: {{Strength: {1}, Drawback: {2}}}\n",
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_insights_are_found(form):
     text = form.format("pick_mates", "Fast.", "Greedy.") + form.format("pick", "Fair.", "Slow.")
     assert read_insights(f"Thoughts first.\n\n{text}\nI hope this helps.", NAMES) == {
         "pick": Insight(strength="Fair.", drawback="Slow."),
         "pick_mates": Insight(strength="Fast.", drawback="Greedy."),
+    }
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["{{ 7 * 7 }}", "{a, b} covers {c}", '"Best" beats "first"', "-1 is safe", "_cache helps"],
+)
+@pytest.mark.parametrize("form", ["Strength: {0}\nDrawback: {0}", "**Pros:** {0}\n**Cons** - {0}"])
+def test_an_insight_stays_as_written(form, said):
+    assert read_insights(form.format(said), ["pick"]) == {
+        "pick": Insight(strength=said, drawback=said)
     }
 
 
