@@ -21,6 +21,9 @@ def reply(prompt):
     if kind != "rewrite":
         return f"This is {kind} text {rng.randrange(10**6)}."
     idea = f"Idea: Design {rng.randrange(10**6)} as a whole.\n\n"
+    if "Yours is attempt 6 " in prompt:  # plain sampling finds the toy task's optimum early
+        shape, shift = "def shape(v):\n    return 2.5 * v", "def shift(v):\n    return v + 4"
+        return f"{idea}```python\n{shape}\n\n{shift}\n```"
     if rng.random() < 0.2:
         return f"{idea}```python\ndef shape(v):\n    return math.sqrt(v + {rng.random()})\n```"
     blocks = (scripted.component(name, rng) for name in scripted.wanted(prompt))

@@ -1,0 +1,134 @@
+"""What an experiment is to run, and whether its folder can take it. Nothing is spent here."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..checkpoints.files import LOCK
+from ..core.brief import Brief
+from ..core.errors import UsageError, unknown
+from ..core.settings import METHODS, STEPS, Settings
+from ..reports.experiment_data import (
+    EXPERIMENT_FILE,
+    ExperimentResult,
+    MethodResult,
+    TaskResult,
+)
+from ..tasks.naming import task_ref
+from .algorithms import resolve_all
+from .equipment import Equipment
+from .experiment_runs import Entry, Reading, fingerprint
+
+MOST_RUNS = 1000
+LIMITS = {"token_limit", "cost_limit", "minute_limit"}
+FREE = LIMITS | {
+    "concurrency", "workers", "unconfined", "deadline", "context_tokens", "max_tokens_field",
+    "input_price", "cached_price", "output_price",
+}  # fmt: skip
+"""The settings that may change from one command to the next."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A task that the command names."""
+
+    source: str
+    brief: Brief
+    fingerprint: str
+
+
+def method_names(methods: str | Sequence[str]) -> list[str]:
+    listing = methods if isinstance(methods, str) else ",".join(methods)
+    names = [name.strip().lower() for name in listing.split(",") if name.strip()]
+    for name in names:
+        if name not in METHODS:
+            raise unknown("method", name, METHODS)
+    if not names:
+        raise UsageError(f"--methods names none. Choices: {', '.join(METHODS)}.")
+    return list(dict.fromkeys(names))
+
+
+def describe(tasks: Sequence[str | Path], settings: Settings) -> dict[str, Subject]:
+    """By name. All are loaded now, so that a fault in the last is not found hours later."""
+    refs = {}
+    for ref in (task_ref(task, settings.task_options) for task in tasks):
+        name = re.sub(r"[^\w-]", "_", Path(ref.source).stem.lower())
+        if refs.setdefault(name, ref) != ref:
+            raise UsageError(f"Two tasks would both be called {name}. Rename one of the files.")
+    if not refs:
+        raise UsageError("An experiment needs at least one task.")
+    subjects = {}
+    for name, ref in refs.items():
+        with Equipment() as kit:
+            brief = kit.wait(kit.bench(ref, settings, trusted=True).describe())
+        own = resolve_all(settings.start, brief)
+        subjects[name] = Subject(ref.source, brief, fingerprint(brief, own))
+    return subjects
+
+
+def require_usable(folder: Path) -> None:
+    """Refuse a folder in which someone else's files could be overwritten."""
+    ours = {LOCK, f"{EXPERIMENT_FILE}.partial"}
+    others = folder.is_file() or any(path.name not in ours for path in folder.glob("*"))
+    if others and not (folder / EXPERIMENT_FILE).is_file():
+        raise UsageError(f"{folder} is neither empty nor an experiment. Choose another --out.")
+
+
+def require_same(old: Settings, new: Settings, whose: str, cure: str) -> None:
+    for name in Settings.model_fields:
+        if name not in FREE and (was := getattr(old, name)) != (now := getattr(new, name)):
+            setting = name if name in ("steps", "extra_body") else f"--{name.replace('_', '-')}"
+            raise UsageError(
+                f"{whose} has {setting} {_shown(was)}, and this command has {_shown(now)}."
+                f" Their results would not compare. {cure}"
+            )
+
+
+def _shown(value: object) -> str:
+    text = ",".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
+    return text or "unset"
+
+
+def changed_task(name: str) -> UsageError:
+    return UsageError(
+        f"The task {name} or an algorithm given by --start has changed since the experiment began,"
+        " so new runs would not compare with the old. Restore it, or choose another --out."
+    )
+
+
+def settings_of(entry: Entry, shared: Settings) -> Settings:
+    seed = shared.seed + entry.number - 1
+    return shared.model_copy(update={"method": entry.method, "seed": seed})
+
+
+def outline(
+    settings: Settings,
+    subjects: Mapping[str, Subject],
+    methods: Sequence[str],
+    readings: Mapping[Entry, Reading],
+    stored: ExperimentResult | None,
+) -> ExperimentResult:
+    """With no figures yet: what has begun in the folder, then what the command adds."""
+    tasks = {t.name: t for t in stored.tasks} if stored else {}
+    for name, subject in subjects.items():
+        if any(
+            e.task == name and r.fingerprint != subject.fingerprint for e, r in readings.items()
+        ):
+            raise changed_task(name)
+        maximize = subject.brief.maximize
+        tasks[name] = TaskResult(name=name, maximize=maximize, fingerprint=subject.fingerprint)
+    for name, task in tasks.items():
+        earlier = [entry.method for entry in readings if entry.task == name]
+        names = dict.fromkeys([*earlier, *(methods if name in subjects else ())])
+        rows = tuple(MethodResult(method=method) for method in names)
+        tasks[name] = task.model_copy(update={"methods": rows})
+    models = dict.fromkeys(str(settings.for_step(step).model) for step in STEPS)
+    offline = "the offline designer (rules, no model)"
+    return ExperimentResult(
+        status="paused",
+        designer=offline if settings.offline else ", ".join(models),
+        offline=settings.offline,
+        settings=settings.model_copy(update={"unconfined": False}),
+        tasks=tuple(task for task in tasks.values() if task.methods),
+    )

@@ -1,0 +1,201 @@
+"""`experiment`: methods x tasks x runs, each an ordinary run in a folder of its own."""
+
+import logging
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..checkpoints import files
+from ..checkpoints.calls import Usage
+from ..core.errors import Fault, StableError, UsageError
+from ..core.estimate import estimate
+from ..core.settings import Settings
+from ..nodes.context import RunContext
+from ..nodes.events import Event, Listener, NodeRan
+from ..nodes.gate import Interrupted
+from ..reports import experiment_table
+from ..reports.experiment_data import EXPERIMENT_FILE, ExperimentResult, read_experiment
+from ..reports.page import REPORT
+from . import experiment_plan as plan
+from .configuration import new_settings
+from .equipment import Equipment
+from .experiment_runs import Entry, Reading, begun, fingerprint, read_run, share_start, with_runs
+from .opening import new_run, open_run, split_model_argument
+from .outcomes import RunInterrupted
+from .reporting import report
+from .running import drive
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+_log = logging.getLogger(__name__)
+
+
+def experiment(
+    tasks: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    methods: str | Sequence[str],
+    runs: int = 3,
+    model: "str | BaseChatModel | None" = None,
+    config: str | Path | None = None,
+    listener: Listener | None = None,
+    **settings: Any,
+) -> ExperimentResult:
+    """Make the runs that `out` still lacks, and write the table, curves and report there.
+
+    The token, cost and minute limits hold for all runs together. Raises `RunPaused` after a fault
+    and `RunInterrupted` after Ctrl-C; the same call goes on from there.
+    """
+    if settings.get("method") is not None:
+        raise UsageError("An experiment takes `methods`, not `method`.")
+    if not 1 <= runs <= plan.MOST_RUNS:
+        raise UsageError(f"--runs must be from 1 to {plan.MOST_RUNS}.")
+    name, chat_model = split_model_argument(model)
+    chosen = new_settings(config, settings | {"model": name, "method": "stable"})
+    folder, names = Path(out), plan.method_names(methods)
+    plan.require_usable(folder)
+    with Equipment() as kit:  # a missing model or key is refused before the folder is made
+        kit.designers(chosen, "experiment", chat_model)
+    subjects = plan.describe([tasks] if isinstance(tasks, str | Path) else tasks, chosen)
+    folder.mkdir(parents=True, exist_ok=True)
+    with files.lock(folder):
+        stored, readings = _earlier(folder, chosen, [(t, m) for t in subjects for m in names])
+        outline = plan.outline(chosen, subjects, names, readings, stored)
+        work = _Experiment(folder, chosen, chat_model, listener, subjects, outline, readings)
+        # Every method has its first run before any has its second, so a part is a fair table too.
+        numbers = range(1, runs + 1)
+        return work.complete([Entry(t, m, k) for k in numbers for t in subjects for m in names])
+
+
+def _earlier(
+    folder: Path, settings: Settings, named: Sequence[tuple[str, str]]
+) -> tuple[ExperimentResult | None, dict[Entry, Reading]]:
+    """What the folder holds, once it is known to compare with what `settings` will give."""
+    if not (folder / EXPERIMENT_FILE).is_file():
+        return None, {}
+    stored = read_experiment(folder)
+    known = [(task.name, row.method) for task in stored.tasks for row in task.methods]
+    pairs = dict.fromkeys([*known, *named])
+    readings = {e: read_run(folder, e) for pair in pairs for e in begun(folder, *pair)}
+    if readings:
+        cure = "Give the same settings again, or choose another --out."
+        plan.require_same(stored.settings, settings, f"The experiment in {folder}", cure)
+    for entry, reading in readings.items():
+        whose, cure = f"The run {folder / entry.name}", "Move it away to have it run again."
+        plan.require_same(reading.settings, plan.settings_of(entry, settings), whose, cure)
+    return stored, readings
+
+
+@dataclass
+class _Experiment:
+    folder: Path
+    settings: Settings
+    chat_model: "BaseChatModel | None"
+    listener: Listener | None
+    subjects: Mapping[str, plan.Subject]
+    outline: ExperimentResult
+    readings: dict[Entry, Reading]
+    began: float = field(default_factory=time.monotonic)
+
+    def complete(self, entries: Sequence[Entry]) -> ExperimentResult:
+        finished = {entry for entry, reading in self.readings.items() if reading.result.finished}
+        waiting = [entry for entry in entries if entry not in finished]
+        self._announce([entry for entry in waiting if entry not in self.readings])
+        for position, entry in enumerate(waiting, len(entries) - len(waiting) + 1):
+            _log.info("Run %d of %d: %s", position, len(entries), entry.name)
+            self._save(f"{entry.name} has not finished.")
+            (self.folder / REPORT).unlink(missing_ok=True)  # it would lack the new runs
+            try:
+                self._run(entry)
+            except (StableError, KeyboardInterrupt) as error:
+                self._save(f"{entry.name}: {str(error) or 'Interrupted.'}")
+                raise
+        result = self._save(None)
+        report(self.folder)
+        return result
+
+    def _announce(self, entries: Sequence[Entry]) -> None:
+        guesses = [
+            estimate(self.subjects[entry.task].brief, plan.settings_of(entry, self.settings))
+            for entry in entries
+        ]
+        if calls := sum(guess.calls for guess in guesses):
+            tokens = sum(guess.input_tokens + guess.output_tokens for guess in guesses)
+            cost = sum(guess.cost or 0 for guess in guesses)
+            price = f", costing {cost:.3g}" if cost else ""
+            forecast = f"{calls:,} calls and {tokens / 1e6:.3g}M tokens{price}"
+            _log.info("Expect the %d new runs to take roughly %s.", len(entries), forecast)
+
+    def _save(self, reason: str | None) -> ExperimentResult:
+        tasks = tuple(with_runs(task, self.readings) for task in self.outline.tasks)
+        status = "paused" if reason else "finished"
+        result = self.outline.model_copy(
+            update={"status": status, "reason": reason, "tasks": tasks}
+        )
+        experiment_table.write(result, self.folder)
+        return result
+
+    def _run(self, entry: Entry) -> None:
+        path, expected = self.folder / entry.name, self.subjects[entry.task].fingerprint
+        try:
+            with self._open(entry, path) as context:
+                if fingerprint(context.brief, context.store.added(1)) == expected:
+                    return self._drive(entry, context)
+            shutil.rmtree(path)  # it was made a moment ago: older runs were checked at the start
+            raise plan.changed_task(entry.task)
+        finally:
+            if (path / files.RECORD).is_file():
+                self.readings[entry] = read_run(self.folder, entry)
+
+    def _open(self, entry: Entry, path: Path) -> AbstractContextManager[RunContext]:
+        task, settings = self.subjects[entry.task].source, plan.settings_of(entry, self.settings)
+        if (earlier := self.readings.get(entry)) is None:
+            options = settings.model_dump(exclude=plan.LIMITS)
+            options["model"] = self.chat_model or settings.model
+            return new_run(task, path, listener=self.listener, **options)
+        # The limits are the experiment's. A run has one of its own only from the environment.
+        absent = {name for name in plan.LIMITS if getattr(earlier.settings, name) is None}
+        options = settings.model_dump(include=plan.FREE - absent)
+        return open_run(path, model=self.chat_model, task=task, listener=self.listener, **options)
+
+    def _drive(self, entry: Entry, context: RunContext) -> None:
+        others = [other for other in self.readings if other != entry]
+        siblings = [o for o in others if (o.task, o.number) == (entry.task, entry.number)]
+        share_start(context.store, [self.folder / sibling.name for sibling in siblings])
+        self._hold_to_limits(context, [self.readings[other].result.usage for other in others])
+        summary, _ = drive(context)
+        if isinstance(context.gate.reason, Interrupted):  # it came as the run was ending
+            raise RunInterrupted(summary)
+
+    def _hold_to_limits(self, context: RunContext, elsewhere: Sequence[Usage]) -> None:
+        def check(usage: Usage) -> None:
+            if reason := _over_limit(self.settings, [*elsewhere, usage]):
+                context.gate.close(Fault(reason))
+
+        def listen(event: Event) -> None:
+            if isinstance(event, NodeRan):
+                check(event.usage)
+            if self.listener:
+                self.listener(event)
+
+        context.listener, loop = listen, context.loop
+        loop.call_soon_threadsafe(check, context.store.calls.total())
+        if minutes := self.settings.minute_limit:
+            late = Fault(f"This command has run for its --minute-limit of {minutes:g}.")
+            left = 60 * minutes - (time.monotonic() - self.began)
+            loop.call_soon_threadsafe(loop.call_later, left, context.gate.close, late)
+
+
+def _over_limit(settings: Settings, runs: Sequence[Usage]) -> str | None:
+    tokens = sum(usage.input_tokens + usage.output_tokens for usage in runs)
+    cost = sum(usage.cost or 0 for usage in runs)
+    if settings.token_limit and tokens >= settings.token_limit:
+        return f"The experiment has used {tokens:,} tokens. Raise --token-limit to go on."
+    if settings.cost_limit and cost >= settings.cost_limit:
+        return f"The experiment has cost {cost:.4g}. Raise --cost-limit to go on."
+    return None
