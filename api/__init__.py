@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..core.errors import StableError, UsageError
-    from ..graph.stable import build_graph
+    from ..graph.methods import build_graph
     from .checking import check
     from .comparing import compare
     from .evaluating import evaluate
@@ -47,7 +47,7 @@ __all__ = [
 # Each name is imported when first used, so that `stable show` does not wait for LangGraph.
 _MODULES = {
     "..core.errors": ("StableError", "UsageError"),
-    "..graph.stable": ("build_graph",),
+    "..graph.methods": ("build_graph",),
     ".checking": ("check",),
     ".scaffolding": ("new",),
     ".exporting": ("export",),

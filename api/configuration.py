@@ -11,7 +11,7 @@ from dotenv import dotenv_values
 from pydantic import ValidationError
 
 from ..core.errors import UsageError, unknown
-from ..core.settings import OFFLINE, STEPS, ModelSettings, Settings
+from ..core.settings import FROM_PYTHON, OFFLINE, STEPS, ModelSettings, Settings
 from ..models.providers import RELAY, split_model
 
 PREFIX = "STABLE_"
@@ -58,9 +58,13 @@ def _over(base: Layer, top: Layer) -> Layer:
     old, new = base.get("model"), top.get("model")
     stale: tuple[str, ...] = ()
     if isinstance(old, str) and isinstance(new, str) and old != new:
-        same_provider = split_model(old)[0] == split_model(new)[0] and OFFLINE not in (old, new)
+        same_provider = _provider(old) == _provider(new)
         stale = _PRICES if same_provider else tuple(ModelSettings.model_fields)
     return {key: value for key, value in base.items() if key not in stale} | top
+
+
+def _provider(model: str) -> str | None:
+    return model if model in (OFFLINE, FROM_PYTHON) else split_model(model)[0]
 
 
 def _from_file(config: str | Path | None) -> Layer:

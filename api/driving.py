@@ -6,7 +6,7 @@ from typing import Any
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from ..checkpoints.saver import THREAD
-from ..graph.stable import Graph, build_graph
+from ..graph.methods import Graph, build_graph
 from ..nodes.context import RunContext
 from ..nodes.phases import outlook
 
@@ -20,7 +20,9 @@ async def advance(
     stepping: bool = False,
 ) -> list[str]:
     """The nodes that wait to run afterwards; none if the search has finished."""
-    graph = build_graph(saver, stop_before=until, stepping=stepping)
+    graph = build_graph(
+        saver, method=run.store.settings().method, stop_before=until, stepping=stepping
+    )
     steps_before = run.steps
     while True:
         state = await _saved_state(saver)

@@ -2,29 +2,26 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ..checkpoints.store import Header
 from ..core.brief import Brief, TaskRef
 from ..core.errors import StableError, UsageError
-from ..core.settings import OFFLINE, STEPS, Settings
+from ..core.settings import FROM_PYTHON, OFFLINE, STEPS, Settings
 from ..models.chat_designer import ChatDesigner
 from ..models.designer import Designer, OfflineDesigner
 from ..models.providers import open_responder, wrap
 from ..models.responder import Responder
 from ..sandbox.pool import usable_cores
-from ..tasks.bench import Bench
+from ..tasks.bench import Bench, Confinement, prove_confinement
 from ..tasks.naming import task_ref
 from .loop import BackgroundLoop
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
-
-FROM_PYTHON = "a chat model given from Python"
-"""Stored as the model's name, since the object itself cannot be."""
 
 
 class Equipment:
@@ -36,7 +33,6 @@ class Equipment:
         self.background = self.enter_context(BackgroundLoop())
         self.wait = self.background.wait
         self.confinement: str | None = None
-        self._gaps: Sequence[str] = ()
         self._responders: dict[str, Responder] = {}
 
     def __enter__(self) -> Self:
@@ -79,21 +75,24 @@ class Equipment:
     def bench(self, ref: TaskRef, settings: Settings, *, trusted: bool) -> Bench:
         """Confined if it can be. If not, only `trusted` code runs without the user's leave."""
         if not settings.unconfined:
-            bench = self._bench(ref, settings, confined=True)
-            proof = self.wait(bench.confinement())
-            if proof.ok:
-                self.confinement = proof.mechanism
-                return bench
-            self._gaps = proof.gaps
-            self.wait(bench.close())
+            proof = machine_confinement()
+            self.confinement = proof.mechanism if proof.ok else None
         if not trusted:
             self.require_confinement(settings)
-        return self._bench(ref, settings, confined=False)
+        bench = Bench(
+            ref,
+            workers=workers(settings),
+            confined=self.confinement is not None,
+            memory_mb=settings.memory_mb,
+        )
+        self._stack.callback(lambda: self.wait(bench.close()))
+        return bench
 
     def require_confinement(self, settings: Settings) -> None:
         if self.confinement is None and not settings.unconfined:
+            gaps = " ".join(machine_confinement().gaps)
             raise StableError(
-                f"Generated code cannot be confined on this machine. {' '.join(self._gaps)}"
+                f"Generated code cannot be confined on this machine. {gaps}"
                 " Pass --unconfined to run it with all of your own permissions."
             )
 
@@ -106,12 +105,12 @@ class Equipment:
                 f" `stable fork {folder} --remeasure --out DIR`."
             )
 
-    def _bench(self, ref: TaskRef, settings: Settings, confined: bool) -> Bench:
-        bench = Bench(
-            ref, workers=workers(settings), confined=confined, memory_mb=settings.memory_mb
-        )
-        self._stack.callback(lambda: self.wait(bench.close()))
-        return bench
+
+@cache
+def machine_confinement() -> Confinement:
+    """Proved by trying it, once in a process."""
+    with BackgroundLoop() as background:
+        return background.wait(prove_confinement())
 
 
 def workers(settings: Settings) -> int:

@@ -12,6 +12,7 @@ from ..checkpoints.store import RunStore
 from ..core.algorithm import Algorithm
 from ..core.errors import UsageError
 from ..core.settings import Settings
+from ..graph.methods import family
 from ..tasks.naming import task_ref
 from .algorithms import resolve, resolve_all
 from .configuration import changed_settings
@@ -52,6 +53,11 @@ def fork(
             _begin_anew(source, point, folder, chosen, add, task, keep_budget)
         else:
             refuse_changes(before, chosen, SCALE, "Fork with --remeasure.")
+            if family(chosen.method) != family(before.method):
+                raise UsageError(
+                    f"{chosen.method} is another graph than {before.method}, and cannot take over"
+                    " its state. Fork with --remeasure to start it from the archive's designs."
+                )
             _copy_past(source, point, folder, chosen, add, task, keep_budget)
     with RunStore.open(folder) as store:
         return summarise(store)

@@ -13,7 +13,7 @@ from ..checkpoints.store import Header, RunStore
 from ..core.algorithm import Algorithm
 from ..core.brief import Brief, TaskRef
 from ..core.errors import UsageError
-from ..core.settings import OFFLINE, Settings
+from ..core.settings import FROM_PYTHON, OFFLINE, Settings
 from ..models.designer import Designer
 from ..nodes.context import RunContext
 from ..nodes.events import Listener, Opened
@@ -21,7 +21,7 @@ from ..tasks.bench import Bench
 from ..tasks.naming import task_ref
 from .algorithms import resolve_all
 from .configuration import changed_settings, new_settings
-from .equipment import FROM_PYTHON, Equipment, locate_task, relative_task, workers
+from .equipment import Equipment, locate_task, relative_task, workers
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

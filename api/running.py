@@ -6,14 +6,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from ..checkpoints.saver import open_saver
 from ..core.errors import Fault, unknown
-from ..graph.stable import NODES
+from ..core.settings import Method
+from ..graph.methods import nodes_of
 from ..nodes.context import RunContext
 from ..nodes.events import Event, Listener, NodeRan, Pausing
 from ..nodes.gate import Interrupted
+from ..reports.page_run import write_run_report
 from .algorithms import write_folder
 from .driving import advance
 from .loop import cancel_others, wait
@@ -75,14 +77,14 @@ def drive(
         with _pause_on_signals(context):
             waiting = wait(context.loop, _advance(context, until, stepping))
     except (Interrupted, KeyboardInterrupt):
-        raise RunInterrupted(_stopped(context, "Interrupted.")) from None
+        raise RunInterrupted(_conclude(context, "Interrupted.")) from None
     except Fault as fault:
-        raise RunPaused(_stopped(context, str(fault))) from fault
+        raise RunPaused(_conclude(context, str(fault))) from fault
     if waiting:
         stall = context.gate.reason
         reason = str(stall) if stall else f"Waiting before {', '.join(waiting)}."
-        return _stopped(context, reason), waiting
-    return _stopped(context, None), []
+        return _conclude(context, reason), waiting
+    return _conclude(context, None), []
 
 
 async def _advance(context: RunContext, until: tuple[str, ...], stepping: bool) -> list[str]:
@@ -93,7 +95,7 @@ async def _advance(context: RunContext, until: tuple[str, ...], stepping: bool) 
         return await advance(context, saver, until, stepping)
 
 
-def _stopped(context: RunContext, reason: str | None) -> Summary:
+def _conclude(context: RunContext, reason: str | None) -> Summary:
     """Store the status, and write what a person looks at. No reason means finished."""
     store = context.store
     wait(context.loop, cancel_others())
@@ -104,14 +106,16 @@ def _stopped(context: RunContext, reason: str | None) -> Summary:
             partial = folder.with_suffix(".partial")
             write_folder(context.candidates([audit.champion])[0].algorithm.components, partial)
             partial.rename(folder)
+    write_run_report(store)
     return summarise(store)
 
 
 def _breakpoints(until: str | None) -> tuple[str, ...]:
     if until is None:
         return ()
-    if (name := until.strip().lower().replace("-", "_")) not in NODES:
-        raise unknown("node", until, NODES)
+    nodes = dict.fromkeys(node for method in get_args(Method) for node in nodes_of(method))
+    if (name := until.strip().lower().replace("-", "_")) not in nodes:
+        raise unknown("node", until, nodes)
     return (name,)
 
 

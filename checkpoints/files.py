@@ -29,6 +29,17 @@ def fold_journal(connection: sqlite3.Connection) -> None:
         connection.execute("PRAGMA journal_mode = DELETE")
 
 
+def damage(connection: sqlite3.Connection) -> str | None:
+    """What SQLite finds wrong with a file, if anything."""
+    try:
+        verdict = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+    except sqlite3.OperationalError:  # a busy file or a full disk is no damage
+        raise
+    except sqlite3.DatabaseError as error:
+        return str(error)
+    return None if verdict == "ok" else verdict.splitlines()[-1]
+
+
 def require_unused(folder: Path) -> None:
     """Refuse a folder for a new run if anything in it could be overwritten."""
     if (folder / RECORD).exists():

@@ -13,7 +13,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
-from ..core.errors import UsageError
+from ..core.errors import StableError, UsageError
 from . import files
 from .place import tick
 
@@ -44,15 +44,41 @@ def _serializer() -> JsonPlusSerializer:
     return JsonPlusSerializer(allowed_msgpack_modules=None)
 
 
+def _require_intact(connection: sqlite3.Connection, path: Path) -> None:
+    if problem := files.damage(connection):
+        raise StableError(
+            f"The checkpoints are damaged ({problem}). Delete {path} and resume: they are"
+            " rebuilt from the run's record, with no call or evaluation repeated."
+        )
+
+
 @asynccontextmanager
 async def open_saver(folder: Path) -> AsyncIterator[AsyncSqliteSaver]:
     path = folder / files.CHECKPOINTS
+    if path.exists():
+        with closing(files.connect(path, write=True)) as plain:
+            _require_intact(plain, path)
     try:
         async with aiosqlite.connect(path, timeout=30) as connection:
-            yield AsyncSqliteSaver(connection, serde=_serializer())
+            saver = AsyncSqliteSaver(connection, serde=_serializer())
+            await saver.setup()
+            yield saver
+            await _drop_ended_subgraphs(connection)
     finally:
         with closing(files.connect(path, write=True)) as plain:
             files.fold_journal(plain)
+
+
+async def _drop_ended_subgraphs(connection: aiosqlite.Connection) -> None:
+    """They are nine tenths of the file, and nothing can start from one once its phase has ended."""
+    latest = "SELECT max(checkpoint_id) FROM checkpoints WHERE checkpoint_ns = ''"
+    before = connection.total_changes
+    for table in ("writes", "checkpoints"):
+        ended = f"checkpoint_ns != '' AND checkpoint_id < ({latest})"
+        await connection.execute(f"DELETE FROM {table} WHERE {ended}")
+    await connection.commit()
+    if connection.total_changes > before:
+        await connection.execute("VACUUM")
 
 
 @contextmanager
@@ -61,6 +87,7 @@ def _snapshot(folder: Path) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(":memory:", check_same_thread=False)) as memory:
         if (path := folder / files.CHECKPOINTS).exists():
             with files.storage_errors(folder), closing(files.connect(path, write=False)) as source:
+                _require_intact(source, path)
                 source.backup(memory)
         SqliteSaver(memory).setup()
         yield memory

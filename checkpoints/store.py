@@ -59,7 +59,8 @@ class RunStore:
             db = Database(connection, execute_plugins=False)
             _require_known_format(folder, db)
             if write:
-                _require_intact(folder, db)
+                if problem := files.damage(connection):
+                    raise StableError(f"{path} is damaged, and was left as it is: {problem}.")
                 migrations.apply(db)
                 db.enable_wal()
                 resources.callback(files.fold_journal, connection)
@@ -147,9 +148,3 @@ def _require_known_format(folder: Path, db: Database) -> None:
         )
     if version < 1:
         raise StableError(f"{folder / files.RECORD} is damaged, or is not a run's record.")
-
-
-def _require_intact(folder: Path, db: Database) -> None:
-    if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-        problem = verdict.splitlines()[-1]
-        raise StableError(f"The run in {folder} is damaged, and was left as it is: {problem}.")

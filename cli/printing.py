@@ -173,10 +173,15 @@ def _champion(summary: "Summary", champion: "Finisher") -> None:
         say(f"Unaudited: {why}. This is the best measured algorithm.", "yellow")
     elif summary.baseline and summary.baseline.id == champion.id:
         say("No new design beat the best starting algorithm on fresh seeds.")
+    elif summary.baseline and (start := summary.baseline.audit_fitness) is not None:
+        gain = (champion.audit_fitness - start) * (1 if summary.maximize else -1)
+        if gain <= 0:
+            say("In the audit the champion did no better than the best starting algorithm.")
     for _, who in finishers:
         if who and who.error:
             say(f"{who.id} failed in the audit: {who.error.strip().splitlines()[-1]}", "yellow")
     say()
     if summary.code:
         say(f"Code:    {summary.code}")
+    say(f"Report:  {summary.folder / 'report.html'}")
     say(f"Details: {command('show', summary.folder, champion.id)}")

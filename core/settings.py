@@ -34,6 +34,8 @@ Step = Literal[
 STEPS: tuple[Step, ...] = get_args(Step)
 
 OFFLINE = "offline"
+FROM_PYTHON = "a chat model given from Python"
+"""Stored as the model's name, since the object itself cannot be."""
 
 
 def family(method: str) -> str:

@@ -34,7 +34,9 @@ def node(step: Step, find_context: FindContext) -> Runnable[Any, Update]:
         return submit(state).result()
 
     async def waiting(state: Mapping[str, Any]) -> Update:
-        return await asyncio.wrap_future(submit(state))
+        return await asyncio.wrap_future(
+            await asyncio.to_thread(submit, state)
+        )  # finding may block
 
     return RunnableLambda(blocking, afunc=waiting, name=step.__name__)
 
@@ -47,7 +49,8 @@ async def _run(step: Step, state: Mapping[str, Any], run: RunContext) -> Update:
         # LangGraph cancels a failed branch's siblings, so their paid calls must land first.
         run.gate.close(fault)
         await run.gate.drained()
-        raise run.gate.reason or fault from None
+        run.gate.check()  # the first fault is the one to report
+        raise
     run.steps += 1
     if "id" not in state:
         update = update | {"node": step.__name__}

@@ -34,7 +34,7 @@ class Gate:
 
     def check(self) -> None:
         if self.reason:
-            raise self.reason
+            raise type(self.reason)(*self.reason.args)  # one object would gather tracebacks
 
     async def drained(self) -> None:
         await self._idle.wait()

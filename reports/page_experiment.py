@@ -138,7 +138,7 @@ def _curves(result: ExperimentResult, task: TaskResult) -> list[Chart]:
         label = f"Median best fitness ({direction(task.maximize)})"
         if layers:
             x_label, title = f"{name.title()} used", f"{task.name}, by {name}"
-            y = Axis(label=label, focus=focus if name == "evaluations" else None)
+            y = Axis(label=label, focus=focus)
             charts.append(chart(title, layers, {"label": x_label, "whole": True}, y))
     return charts
 
