@@ -1,0 +1,64 @@
+"""Measuring for `check`, where a failure of the task is a finding and not the end."""
+
+import time
+from dataclasses import dataclass
+
+from ..core.algorithm import Algorithm
+from ..core.brief import Brief, Split
+from ..core.errors import StableError
+from ..core.evaluator import STARTER_TIME_LIMIT
+from ..core.seeds import seeds
+from ..core.settings import Settings
+from ..tasks.bench import Bench
+from .findings import Tell
+
+SPLITS: dict[Split, str] = {"trial": "trial", "train": "training", "holdout": "held-out"}
+MOST_INSTANCES = 50
+"""Of one split, that are tried one by one."""
+_CURES = {"time": " Or raise --time-limit.", "memory": " Or raise --memory-mb."}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scores: tuple[float, ...] = ()
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    cause: str | None = None
+    """A `Measurement.cause`, or `task` if the task's own code failed."""
+    error: str = ""
+
+
+class Rig:
+    def __init__(self, bench: Bench, brief: Brief, settings: Settings, tell: Tell) -> None:
+        self.bench, self.brief, self.tell = bench, brief, tell
+        self.limit = settings.time_limit or brief.time_limit or STARTER_TIME_LIMIT
+        self.seeds = seeds(settings.seed, "evaluation", min(max(settings.repeats, 3), 10))
+        self.errors: set[str] = set()
+        """Those that have been reported."""
+
+    async def measure(
+        self, algorithm: Algorithm, split: Split, repeat: int = 0, only: int | None = None
+    ) -> Outcome:
+        began = time.monotonic()
+        try:
+            result = await self.bench.measure(
+                self.brief, algorithm, split, self.seeds[repeat], self.limit, only=only
+            )
+        except StableError as error:
+            return Outcome(cause="task", error=str(error))
+        seconds = time.monotonic() - began
+        return Outcome(result.scores, seconds, result.cpu_seconds, result.cause, result.error or "")
+
+    async def one_by_one(self, algorithm: Algorithm, split: Split) -> dict[str, Outcome]:
+        """By name. The trial instances have none, so they are run together."""
+        if split == "trial":
+            return {"": await self.measure(algorithm, split)}
+        names = (self.brief.train if split == "train" else self.brief.holdout)[:MOST_INSTANCES]
+        return {name: await self.measure(algorithm, split, only=i) for i, name in enumerate(names)}
+
+    def fail(self, heading: str, outcome: Outcome) -> None:
+        """An error is spelled out once, however many algorithms meet it."""
+        if outcome.error in self.errors:
+            return self.tell("failed", f"{heading}, with an error that is shown above.")
+        self.errors.add(outcome.error)
+        self.tell("failed", f"{heading}:\n{outcome.error}{_CURES.get(outcome.cause or '', '')}")
