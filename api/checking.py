@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 from ..core.brief import Brief, TaskRef
 from ..core.errors import StableError
 from ..core.estimate import estimate
-from ..core.settings import OFFLINE, STEPS, ModelSettings, Settings
+from ..core.settings import FROM_PYTHON, OFFLINE, STEPS, ModelSettings, Settings
 from ..models.providers import CHOICES, is_relay, open_responder, wrap
 from ..sandbox.pool import usable_cores
 from ..tasks.bench import Bench, prove_confinement, task_ref
 from ..tasks.naming import BUILT_IN
 from .algorithms import resolve
 from .configuration import new_settings
-from .equipment import FROM_PYTHON, workers
+from .equipment import workers
 from .examining import Examination, Figures
 from .findings import Checked, Finding, Status, Tell
 from .loop import BackgroundLoop
 from .opening import split_model_argument
-from .rig import Rig
+from .rig import SPLITS, Rig
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -114,6 +114,7 @@ async def _task(
             tell("failed", str(error))
             return None
         tell("ok", _loaded(brief))
+        _boxes(brief, tell)
         given = {}
         for spec in settings.start:
             try:
@@ -133,6 +134,27 @@ def _loaded(brief: Brief) -> str:
         f" {len(brief.starters)}. Instances: {len(brief.train)} training, {len(brief.holdout)}"
         f" held-out. {'Higher' if brief.maximize else 'Lower'} scores are better."
     )
+
+
+def _boxes(brief: Brief, tell: Tell) -> None:
+    """A user's problem on a built-in task may have its reference point from `fix_box`."""
+    for split, names in (("train", brief.train), ("holdout", brief.holdout)):
+        for name, calibration in zip(names, brief.calibration.get(split, ()), strict=False):
+            box = calibration.get("box")
+            if isinstance(box, dict) and box.get("basis") == "infeasible points":
+                tell(
+                    "warning",
+                    f"No feasible point of the {SPLITS[split]} problem {name} was found when its"
+                    " hypervolume's box was fixed, so the box comes from infeasible points. Its"
+                    f" reference point is {_point(box['reference'])}. A design scores 0 there"
+                    " until it finds a feasible point. Check that the constraints are met where"
+                    " G <= 0, raise the problem's evaluations, or set its `reference_point` and"
+                    " `ideal_point`.",
+                )
+
+
+def _point(values: Any) -> str:
+    return f"[{', '.join(f'{value:.4g}' for value in values)}]"
 
 
 def _forecast(brief: Brief, figures: Figures, settings: Settings) -> dict[str, Any]:

@@ -84,7 +84,7 @@ class Packager:
         _render(folder / "README.md", has_files=(runtime / "files").is_dir(), **facts, **needs)
         if detached:
             detached.verify(runtime)
-        notices = _notices(self._loaded)
+        notices = _notices(self._loaded, libraries)
         return {
             "requirements": requirements,
             "import_line": facts["import_line"],
@@ -163,8 +163,15 @@ def _copy_declared(loaded: Loaded, target: Path) -> None:
             shutil.copyfile(source, target / name)
 
 
-def _notices(loaded: Loaded) -> list[str]:
-    return [
+def _notices(loaded: Loaded, libraries: Iterable[str]) -> list[str]:
+    left_behind = [
+        f"The package imports the task's neighbour {name}, but does not have it. If `solve` or a"
+        f" component needs it, add {entry!r} to the task's `files` and export again."
+        for name in sorted(libraries)
+        for entry, marker in ((f"{name}.py", f"{name}.py"), (name, f"{name}/__init__.py"))
+        if (loaded.folder / marker).is_file()
+    ]
+    return left_behind + [
         f"{source} lies outside the task's folder, and is copied as runtime/files/{name}. Code"
         f" that opens it by another path than {name!r} needs an edit."
         for name, source in loaded.files.items()

@@ -95,6 +95,30 @@ def test_with_no_starting_code_a_bad_instance_and_the_offline_designer_fail(tmp_
     assert "only varies existing code" in failed
 
 
+WALLS = """
+from pymoo.core.problem import Problem
+from stable_aad.tasks.constrained.task import make_task
+
+class Wall(Problem):
+    def __init__(self, at):
+        super().__init__(n_var=2, n_obj=2, n_ieq_constr=1, xl=0, xu=1)
+        self.at = at
+
+    def _evaluate(self, x, out):
+        out["F"], out["G"] = x, self.at - x[:, 0]
+
+task = make_task(train=[Wall(0.5), Wall(2)], holdout=[Wall(2)], evaluations=40, size=10)
+"""
+
+
+def test_a_box_that_was_fixed_from_infeasible_points_is_a_warning(tmp_path):
+    (tmp_path / "walls.py").write_text(WALLS)
+    result = api.check(tmp_path / "walls.py")
+    first, second = said(result, "warning").splitlines()
+    assert result.ok and "training problem Wall-2" in first and "held-out problem Wall" in second
+    assert "infeasible points. Its reference point is [" in first
+
+
 def test_each_model_gets_one_call_and_a_failure_does_not_hide_the_others(tmp_path):
     task = write_task(tmp_path, train="[]")
     with (

@@ -29,12 +29,6 @@ print(json.dumps([solve(x, seed=3000, oracle=oracle) for x in ([1.0, 2.0], [3.0]
 """
 
 
-@pytest.fixture
-def default_kernels(monkeypatch):
-    """Candidates get a clean environment, and this variable changes how OpenBLAS rounds."""
-    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)
-
-
 @pytest.fixture(scope="module")
 def hard(tmp_path_factory):
     """The package of a task whose folder has gone, and what the sandbox made of the package."""
@@ -151,6 +145,21 @@ def test_a_partial_solve_is_exported_and_a_name_with_a_hyphen_is_imported_as_tol
     (tmp_path / "my-design").mkdir()
     line = api.export("start", tmp_path / "my-design", task=task).import_line
     assert without_us(f"{line}\nprint(solve(3.0))", tmp_path) == 30
+
+
+@pytest.mark.slow
+def test_a_neighbour_that_solve_imports_late_must_be_in_files(tmp_path, caplog):
+    preamble = "def run(a, x, rng):\n    import near\n    return near.K * a.f(x)"
+    (tmp_path / "near.py").write_text("K = 2")
+    task = write_task(tmp_path, preamble, components=START, solve="run")
+    assert "No module named 'near'" in api.evaluate(task, "start", repeats=1, workers=1).error
+    api.export("start", tmp_path / "lacking", task=task)
+    assert "add 'near.py' to the task's `files`" in caplog.text
+    caplog.clear()
+    write_task(tmp_path, preamble, components=START, solve="run", files="['near.py']")
+    assert api.evaluate(task, "start", repeats=1, workers=1).fitness == 7.5
+    assert imported(api.export("start", tmp_path / "whole", task=task).folder).solve(1.0) == 5
+    assert not caplog.text
 
 
 @pytest.mark.parametrize(
@@ -275,9 +284,7 @@ def environment_for(package, folder):
 
 @pytest.mark.install
 @pytest.mark.parametrize("task", ["constrained", "surrogate"])
-def test_a_built_in_champion_gives_the_same_result_in_a_new_environment(
-    task, tmp_path, default_kernels
-):
+def test_a_built_in_champion_gives_the_same_result_in_a_new_environment(task, tmp_path):
     (tmp_path / "pair.py").write_text(PROBLEM)
     settings = {"train": [tmp_path / "pair.py"], "repeats": 1, "workers": 1}
     search = {"model": "offline", "population": 4, "evaluations": 6, "audit": "off"}
