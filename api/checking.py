@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.brief import Brief, TaskRef
+from ..core.brief import Brief, Split, TaskRef
 from ..core.errors import StableError
 from ..core.estimate import estimate
 from ..core.settings import FROM_PYTHON, OFFLINE, STEPS, ModelSettings, Settings
@@ -138,7 +138,8 @@ def _loaded(brief: Brief) -> str:
 
 def _boxes(brief: Brief, tell: Tell) -> None:
     """A user's problem on a built-in task may have its reference point from `fix_box`."""
-    for split, names in (("train", brief.train), ("holdout", brief.holdout)):
+    splits: dict[Split, tuple[str, ...]] = {"train": brief.train, "holdout": brief.holdout}
+    for split, names in splits.items():
         for name, calibration in zip(names, brief.calibration.get(split, ()), strict=False):
             box = calibration.get("box")
             if isinstance(box, dict) and box.get("basis") == "infeasible points":

@@ -73,11 +73,12 @@ class Packager:
             shutil.copyfile(adapter.__file__, runtime / "adapter.py")
             _render(runtime / "session.py")
         neighbours = _modules_in(runtime / "files")
-        libraries = _libraries(folder, neighbours)
-        preload = [name for name in task.preload if name.partition(".")[0] in libraries]
+        used = _libraries(folder, neighbours)
+        preload = [name for name in task.preload if name.partition(".")[0] in used]
         names = {"components": algorithm.components, "neighbours": neighbours, "preload": preload}
         _render(runtime / "runner.py", **names)
         _render(folder / "__init__.py", f"{self._kind}.py", **facts)
+        libraries = _libraries(folder, neighbours)  # now with the runner's own
         requirements, unlisted = _distributions(libraries)
         (folder / "requirements.txt").write_text("".join(f"{line}\n" for line in requirements))
         needs = {"requirements": requirements, "unlisted": unlisted}

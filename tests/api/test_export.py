@@ -77,6 +77,11 @@ def test_the_package_has_its_components_on_top_and_only_the_files_that_solve_nee
     assert not any(b"stable_aad" in data or b"simulate" in data for data in files.values())
 
 
+def test_the_requirements_have_the_runners_libraries_too(hard):
+    lines = (hard[0] / "requirements.txt").read_text().split()
+    assert [line.partition("==")[0] for line in lines] == ["numpy", "threadpoolctl"]
+
+
 def test_a_call_leaves_the_callers_state_alone(hard, monkeypatch):
     package, instance, seen = imported(hard[0]), [1.0, 2.0], []
     monkeypatch.setitem(sys.modules, "helpers", own := type(sys)("helpers"))
