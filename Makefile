@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow test-install lint
+.PHONY: install demo test test-slow test-install test-ollama bench lint
 
 install: .venv/installed
 
@@ -25,6 +25,13 @@ test-slow: install
 
 test-install: install
 	$(BIN)/pytest -q -m install
+
+test-ollama: install
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt huggingface_hub
+	$(BIN)/pytest -q -m ollama
+
+bench: install
+	$(BIN)/python -m benchmarks
 
 lint: .venv/lint-installed
 	$(BIN)/ruff check .

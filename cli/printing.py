@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from ..core.operator import CROSSOVERS
 from .text import command, number, out, plain, say, usage_line
 
 if TYPE_CHECKING:
@@ -68,9 +69,9 @@ def overview(summary: "Summary") -> None:
 
 def origin(c: "Row | Candidate") -> str:
     if not c.parents:
-        return c.name or "written from the description"
-    how = "mutation of" if len(c.parents) == 1 else "crossover of"
-    made = f"{how} {' and '.join(c.parents)}"
+        return c.name or "made for the first population"
+    how = "crossover" if c.operator in CROSSOVERS else c.operator
+    made = f"{how} of {' and '.join(c.parents)}"
     return f"{c.space}: {made}, put in {c.host or 'none'}" if c.space else made
 
 
@@ -103,6 +104,8 @@ def stepped(step: "Stepped", slot: int | None, wants_json: bool) -> None:
         _calls(event.calls)
         for key, (before, after) in event.changes.items():
             say(f"  {key}: {_value(before)} -> {_value(after)}")
+        if not event.changes:
+            say("  The state is unchanged.")
     if len(shown) < len(step.ran):
         others = sorted({event.slot for event in step.ran} - {None, slot}, key=lambda s: s or 0)
         say(f"Also advanced: slots {', '.join(map(str, others))}.", "dim")

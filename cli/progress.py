@@ -82,8 +82,11 @@ class Progress:
 
     def _tell_best(self, best: Candidate) -> None:
         parts = best.algorithm.components
+        # By idea, since a baseline gives one for all of its components.
+        ideas = {part.idea: name for name, part in parts.items() if best.space in (None, name)}
+        named = len(ideas) > 1 or best.space
         about = best.name or "; ".join(
-            f"{name}: {part.idea}" for name, part in parts.items() if best.space in (None, name)
+            f"{n}: {idea}" if named else idea for idea, n in ideas.items()
         )
         text = f"New best {best.id}, {number(best.fitness)}. {about}"
         say(one_line(text, 2 * err.width - 2), "green", console=err)
@@ -93,7 +96,9 @@ class Progress:
         if event.node in ("initialize", "upper", "lower"):
             level = "starting algorithms" if event.node == "initialize" else f"{event.node} level"
             self._doing = f"phase {event.phase}, {level}"
-        elif event.node == "update_archive":
+        elif self._doing == "starting" and event.phase:  # resumed inside a phase
+            self._doing = f"phase {event.phase}"
+        if event.node == "update_archive":
             if "used" in event.changes:  # twins within the phase give their evaluations back
                 self._used = int(str(event.changes["used"][1]))
             best = f", best {number(self._best.fitness)}" if self._best else ""
@@ -143,9 +148,10 @@ def introduction(event: Opened, with_estimate: bool) -> list[str]:
     ]
     if with_estimate:
         guess = estimate(brief, settings)
+        seeds = f"{settings.repeats} seed{'s' * (settings.repeats > 1)}"
         audit = f", and an audit worth up to {guess.audit_evaluations} more"
         lines.append(
-            f"Expect {guess.evaluations} evaluations of {settings.repeats} seeds, about"
+            f"Expect {guess.evaluations} evaluations of {seeds}, about"
             f" {guess.trials} short trials{audit if guess.audit_evaluations else ''}."
         )
         if guess.calls:

@@ -1,6 +1,8 @@
 """The graph's typed state. It holds ids and small values; the run's store holds the rest."""
 
-from typing import Annotated, TypedDict
+from typing import Annotated
+
+from typing_extensions import TypedDict  # pydantic, in Studio, refuses Python 3.11's own
 
 from ..core.algorithm import Level, Source
 from ..core.brief import Cause

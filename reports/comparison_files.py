@@ -1,7 +1,5 @@
 """A comparison as JSON, Markdown, CSV and LaTeX. Names stay text in each."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,6 +7,7 @@ from pathlib import Path
 from . import comparison_table as table
 from .comparison_data import COMPARISON, Comparison
 from .comparison_table import Column, Entry
+from .escaping import as_csv, as_markdown, printable
 
 _LATEX_COLUMNS = 3
 """As many as fit across a page of the `article` class."""
@@ -45,13 +44,13 @@ def write(comparison: Comparison, folder: Path) -> None:
 def markdown(comparison: Comparison) -> str:
     columns = [table.labels(comparison), *table.measured(comparison), *table.published(comparison)]
     rows = [
-        [_markdown(column.heading) for column in columns],
+        [as_markdown(column.heading) for column in columns],
         ["---"] * len(columns),
         *(map(_markdown_entry, row) for row in table.rows(columns)),
     ]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     # At the start of a line, + would begin a list.
-    notes = (re.sub(r"^\+", r"\\+", _markdown(note)) for note in table.notes(comparison))
+    notes = (re.sub(r"^\+", r"\\+", as_markdown(note)) for note in table.notes(comparison))
     return "\n\n".join([table.caption(comparison.protocol), grid, *notes]) + "\n"
 
 
@@ -67,7 +66,7 @@ def summary_csv(comparison: Comparison) -> str:
     for figure in comparison.published:
         start = [figure.problem, figure.algorithm, "published, not rerun", indicator]
         rows.append([*start, *(getattr(figure, name, None) for name in _SUMMARY), None])
-    return _csv(rows)
+    return as_csv(rows)
 
 
 def runs_csv(comparison: Comparison) -> str:
@@ -76,7 +75,9 @@ def runs_csv(comparison: Comparison) -> str:
         for cell in comparison.cells
         for run in cell.outcomes
     )
-    return _csv([["problem", "algorithm", "seed", "status", comparison.protocol.indicator], *rows])
+    return as_csv(
+        [["problem", "algorithm", "seed", "status", comparison.protocol.indicator], *rows]
+    )
 
 
 def latex(comparison: Comparison) -> str:
@@ -111,30 +112,11 @@ def _latex_entry(entry: Entry) -> str:
 
 
 def _markdown_entry(entry: Entry) -> str:
-    text = f"**{_markdown(entry.text)}**" if entry.best else _markdown(entry.text)
+    text = f"**{as_markdown(entry.text)}**" if entry.best else as_markdown(entry.text)
     return f"{text} ({entry.unscored})" if entry.unscored else text
 
 
 def _latex(text: str) -> str:
-    escaped = _printable(text).translate(str.maketrans(_LATEX))
+    escaped = printable(text).translate(str.maketrans(_LATEX))
     escaped = re.sub(r"(?<!\S)-(?!\S)", "$-$", re.sub("-(?=-)", "-{}", escaped))
     return re.sub(r'"([^"]*)"', r"``\1''", escaped)
-
-
-def _markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", _printable(text))
-
-
-def _csv(rows: Iterable[Sequence[object]]) -> str:
-    def inert(text: str) -> str:
-        return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text
-
-    buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\n").writerows(
-        [inert(_printable(cell)) if isinstance(cell, str) else cell for cell in row] for row in rows
-    )
-    return buffer.getvalue()
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

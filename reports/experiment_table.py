@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .comparison_files import _csv, _markdown
+from .escaping import as_csv, as_markdown
 from .experiment_data import EXPERIMENT_FILE, ExperimentResult, Figures, Spread, TaskResult
 
 HEADINGS = ("method", "runs", "in search", "audited", "held-out", "calls", "tokens")
@@ -77,8 +77,8 @@ def markdown(result: ExperimentResult) -> str:
     blocks = []
     for task in result.tasks:
         lines = [HEADINGS, ["---"] * len(HEADINGS), *rows(task)]
-        grid = "\n".join(f"| {' | '.join(map(_markdown, line))} |" for line in lines)
-        blocks += [_markdown(caption(result, task)), grid]
+        grid = "\n".join(f"| {' | '.join(map(as_markdown, line))} |" for line in lines)
+        blocks += [as_markdown(caption(result, task)), grid]
     return "\n\n".join([*blocks, *notes(result)]) + "\n"
 
 
@@ -92,7 +92,7 @@ def table_csv(result: ExperimentResult) -> str:
             )
         if start := task.start.search:
             table.append([task.name, START, None, start.count, *_raw(task.start)])
-    return _csv(table)
+    return as_csv(table)
 
 
 def _raw(figures: Figures) -> list[float | None]:
@@ -108,4 +108,4 @@ def curves_csv(result: ExperimentResult) -> str:
         for axis, curve in (("evaluations", method.by_evaluations), ("tokens", method.by_tokens))
         for point in curve
     )
-    return _csv([["task", "method", "designer", "axis", "x", "median_fitness"], *points])
+    return as_csv([["task", "method", "designer", "axis", "x", "median_fitness"], *points])

@@ -30,7 +30,7 @@ def test_a_run_of_each_released_format_opens_whole_and_goes_on(tmp_path, version
     run = run_copy(FIXTURES / f"format-{version}", tmp_path)
     stored = api.show(run)
     assert stored.status == "paused" and stored.model.calls > 10
-    assert {row.level for row in stored.candidates} == {"initial", "upper"}
+    assert {row.level for row in stored.candidates} == {"initial", "upper", "lower"}
     child = api.show(run, "A5")
     assert child.candidate.insights and "# Your reply" in child.calls[0].prompt
     assert "audit" in [point.node for point in api.history(run)]

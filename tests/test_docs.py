@@ -1,0 +1,77 @@
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from stable_aad import api
+from stable_aad.api.configuration import new_settings
+from stable_aad.core.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text()
+
+
+def blocks(name, language):
+    found = re.findall(rf"^```{language}\n(.*?)^```", page(name), re.S | re.M)
+    assert found
+    return found
+
+
+def run(folder, *command):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_debugging_walk_through_runs_as_written(tmp_path):
+    printed = run(tmp_path, "sh", "-exc", "".join(blocks("debugging", "sh")))
+    for shown in blocks("debugging", "text"):
+        assert shown in printed
+    assert printed.count("The replay matches") == 3
+    assert {api.show(tmp_path / "runs" / name).status for name in "abcd"} == {"finished"}
+    assert "mine" in {row.name for row in api.show(tmp_path / "runs" / "c").candidates}
+
+
+def test_the_python_page_runs_as_written(tmp_path):
+    printed = run(tmp_path, sys.executable, "-c", "".join(blocks("python", "python")))
+    assert printed.split()[-1] == api.show(tmp_path / "runs" / "c").champion.id
+
+
+def test_the_diagram_is_the_real_graph():
+    drawn = api.build_graph().get_graph(xray=True).draw_mermaid(with_styles=False)
+    (shown,) = blocks("architecture", "mermaid")
+    assert sorted(shown.splitlines()) == sorted(drawn.splitlines())
+
+
+def test_every_setting_is_documented():
+    named = set(re.findall(r"`(\w+)`", page("settings") + page("models")))
+    assert set(Settings.model_fields) <= named | {"base_url"}
+
+
+@pytest.mark.parametrize("name", ["settings", "models"])
+def test_the_settings_files_are_valid(tmp_path, name):
+    for text in blocks(name, "toml"):
+        (tmp_path / "settings.toml").write_text(text)
+        assert new_settings(tmp_path / "settings.toml", {}).model == tomllib.loads(text)["model"]
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    text = re.sub(r"^```.*?^```", "", path.read_text(), flags=re.S | re.M)
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = path.parent / file if file else path
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
