@@ -45,6 +45,7 @@ def compare(
     workers: int | None = None,
     memory_mb: int | None = None,
     unconfined: bool | None = None,
+    dask: str | None = None,
     listener: Callable[[Standing], None] | None = None,
 ) -> Comparison:
     """Run each algorithm on each problem, test the others against the first, and write the tables.
@@ -54,7 +55,7 @@ def compare(
     given = {"runs": runs, "evaluations": evaluations, "population": population, "seed": seed}
     plan = make_plan(_listed(algorithms), _listed(suite), given, time_limit)
     paper = figures(plan.protocol, plan.suite) if published else ()
-    machine = {"workers": workers, "memory_mb": memory_mb, "unconfined": unconfined}
+    machine = {"workers": workers, "memory_mb": memory_mb, "unconfined": unconfined, "dask": dask}
     settings = new_settings(None, machine)
     folder = Path(out) if out else _default_folder(_listed(suite))
     require_usable(folder)

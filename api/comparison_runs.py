@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from ..core.algorithm import Algorithm, Value, digest
 from ..core.brief import Brief, Measurement
 from ..core.settings import Settings
 from ..reports.comparison_data import Entrant, Outcome
-from ..sandbox.pool import LocalPool
+from ..sandbox.pool import Executor
 from ..tasks import competitors
 from ..tasks.bench import Bench
 from ..tasks.competitors import COMPETITORS
@@ -18,7 +17,7 @@ from ..tasks.naming import BUILT_IN
 from .algorithms import resolve
 from .comparison_plan import Choice, Plan
 from .comparison_store import Results
-from .equipment import Equipment, workers
+from .equipment import Equipment
 
 _INFEASIBLE = "no feasible point"
 """How the constrained task fails such a run under IGD+."""
@@ -51,7 +50,7 @@ class Venue:
 
     brief: Brief
     bench: Bench
-    referees: LocalPool
+    referees: Executor
 
 
 class Runner:
@@ -88,20 +87,20 @@ class Runner:
 
     async def run(self, jobs: Sequence[Job], after_each: Callable[[], None]) -> None:
         """Each outcome is stored as soon as it is known."""
-        waiting = iter(jobs)
+        seats = self._kit.seats(self._settings)
 
-        async def work() -> None:
-            for job in waiting:
+        async def work(job: Job) -> None:
+            async with seats:
                 outcome = self._outcome(job.seed, await self._measure(job))
                 self._results.put(self.key(job), Stored(outcome=outcome, limits=self._limits(job)))
                 after_each()
 
-        lanes = [asyncio.create_task(work()) for _ in range(workers(self._settings))]
+        tasks = [asyncio.create_task(work(job)) for job in jobs]
         try:
-            await asyncio.gather(*lanes)
+            await asyncio.gather(*tasks)
         finally:
-            for lane in lanes:
-                lane.cancel()
+            for task in tasks:
+                task.cancel()
 
     def _venue(self, population: int) -> Venue:
         if population not in self._venues:
@@ -110,9 +109,7 @@ class Runner:
             key = digest(ref.model_dump(mode="json"))
             brief = kit.wait(bench.describe(self._results.get(key, Brief)))
             self._results.put(key, brief)  # with the boxes, which cost runs of their own
-            handler, setup = f"{competitors.__name__}.referee:Referee", {"ref": ref.model_dump()}
-            referees = LocalPool(handler, setup, workers(self._settings))
-            kit.enter_context(ExitStack()).callback(lambda: kit.wait(referees.close()))
+            referees = bench.workers_for(f"{competitors.__name__}.referee:Referee")
             self._venues[population] = Venue(brief, bench, referees)
         return self._venues[population]
 

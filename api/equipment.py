@@ -1,6 +1,7 @@
 """The things that a command needs beside the store: models, workers and a loop to run them on."""
 
 import asyncio
+import logging
 import os
 from contextlib import ExitStack
 from functools import cache
@@ -16,12 +17,17 @@ from ..models.designer import Designer, OfflineDesigner
 from ..models.providers import open_responder, wrap
 from ..models.responder import Responder
 from ..sandbox.pool import usable_cores
+from ..sandbox.seats import Seats
 from ..tasks.bench import Bench, Confinement, prove_confinement
 from ..tasks.naming import task_ref
 from .loop import BackgroundLoop
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
+
+    from ..sandbox.cluster import Cluster
+
+_log = logging.getLogger(__name__)
 
 
 class Equipment:
@@ -34,6 +40,8 @@ class Equipment:
         self.wait = self.background.wait
         self.confinement: str | None = None
         self._responders: dict[str, Responder] = {}
+        self._cluster: Cluster | None = None
+        self._gaps: list[str] = []
 
     def __enter__(self) -> Self:
         return self
@@ -74,9 +82,11 @@ class Equipment:
 
     def bench(self, ref: TaskRef, settings: Settings, *, trusted: bool) -> Bench:
         """Confined if it can be. If not, only `trusted` code runs without the user's leave."""
-        if not settings.unconfined:
-            proof = machine_confinement()
-            self.confinement = proof.mechanism if proof.ok else None
+        if settings.dask and not self._cluster:
+            self._cluster = self._connect(settings.dask, settings.workers)
+            self._note(self.wait(self._cluster.inspect(prove=not settings.unconfined)))
+        elif not (settings.dask or settings.unconfined):
+            self._note(machine_confinement())
         if not trusted:
             self.require_confinement(settings)
         bench = Bench(
@@ -84,15 +94,43 @@ class Equipment:
             workers=workers(settings),
             confined=self.confinement is not None,
             memory_mb=settings.memory_mb,
+            cluster=self._cluster,
         )
         self._stack.callback(lambda: self.wait(bench.close()))
         return bench
 
+    def seats(self, settings: Settings) -> Seats:
+        """For the evaluations in flight. On a cluster, they follow its size as it changes."""
+        if (cluster := self._cluster) is None:
+            count = workers(settings)
+            return Seats(lambda: count)
+        # With none at all, no job would be there to learn that the cluster is lost.
+        return Seats(lambda: max(1, min(cluster.threads, settings.workers or cluster.threads)))
+
+    def _connect(self, address: str, most: int | None) -> "Cluster":
+        try:
+            from ..sandbox.cluster import Cluster
+        except ImportError as error:
+            raise UsageError(
+                f"--dask needs Dask ({error}). Install this package with its `dask` extra,"
+                " or run `pip install 'dask[distributed]'`."
+            ) from None
+        own = self.enter_context(BackgroundLoop())  # a pause cancels all that is on the other
+        cluster = Cluster(address, own.loop)
+        own.wait(cluster.open())
+        self._stack.callback(lambda: own.wait(cluster.close()))
+        held = f", of which --workers allows {most}" if most and most < cluster.threads else ""
+        _log.info("Threads of the Dask cluster: %d%s.", cluster.threads, held)
+        return cluster
+
+    def _note(self, proof: Confinement) -> None:
+        self.confinement, self._gaps = proof.mechanism if proof.ok else None, proof.gaps
+
     def require_confinement(self, settings: Settings) -> None:
         if self.confinement is None and not settings.unconfined:
-            gaps = " ".join(machine_confinement().gaps)
+            where = "every worker of the Dask cluster" if self._cluster else "this machine"
             raise StableError(
-                f"Generated code cannot be confined on this machine. {gaps}"
+                f"Generated code cannot be confined on {where}. {' '.join(self._gaps)}"
                 " Pass --unconfined to run it with all of your own permissions."
             )
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.algorithm import Value
-from ..core.brief import Split
+from ..core.brief import Measurement, Split
 from ..core.errors import UsageError
 from ..core.evaluator import STARTER_TIME_LIMIT, Evaluation, combine
 from ..core.seeds import seeds
@@ -49,12 +49,16 @@ def evaluate(
             raise UsageError(f"The task {brief.name} has no held-out instances.")
         limit = chosen.time_limit or brief.time_limit or STARTER_TIME_LIMIT
         shared = seeds(chosen.seed, "evaluation", chosen.repeats)
+        seats = kit.seats(chosen)
 
-        async def measure() -> Evaluation:
-            runs = (bench.measure(brief, code, split, seed, limit) for seed in shared)
-            return combine(shared, await asyncio.gather(*runs))
+        async def measure(seed: int) -> Measurement:
+            async with seats:
+                return await bench.measure(brief, code, split, seed, limit)
 
-        result = kit.wait(measure())
+        async def measure_all() -> Evaluation:
+            return combine(shared, await asyncio.gather(*map(measure, shared)))
+
+        result = kit.wait(measure_all())
     return Evaluated(
         fitness=result.fitness,
         error=result.error,

@@ -23,8 +23,8 @@ from .experiment_runs import Entry, Reading, fingerprint
 MOST_RUNS = 1000
 LIMITS = {"token_limit", "cost_limit", "minute_limit"}
 FREE = LIMITS | {
-    "concurrency", "workers", "unconfined", "deadline", "context_tokens", "max_tokens_field",
-    "input_price", "cached_price", "output_price",
+    "concurrency", "workers", "unconfined", "dask", "deadline", "context_tokens",
+    "max_tokens_field", "input_price", "cached_price", "output_price",
 }  # fmt: skip
 """The settings that may change from one command to the next."""
 
@@ -129,6 +129,6 @@ def outline(
         status="paused",
         designer=offline if settings.offline else ", ".join(models),
         offline=settings.offline,
-        settings=settings.model_copy(update={"unconfined": False}),
+        settings=settings.without_command(),
         tasks=tuple(task for task in tasks.values() if task.methods),
     )

@@ -113,7 +113,10 @@ class _Experiment:
             try:
                 self._run(entry)
             except (StableError, KeyboardInterrupt) as error:
-                self._save(f"{entry.name}: {str(error) or 'Interrupted.'}")
+                reason = str(error) or "Interrupted."
+                if address := self.settings.dask:  # the folder may be passed on
+                    reason = reason.replace(address, "ADDRESS")
+                self._save(f"{entry.name}: {reason}")
                 raise
         result = self._save(None)
         report(self.folder)
@@ -155,12 +158,12 @@ class _Experiment:
     def _open(self, entry: Entry, path: Path) -> AbstractContextManager[RunContext]:
         task, settings = self.subjects[entry.task].source, plan.settings_of(entry, self.settings)
         if (earlier := self.readings.get(entry)) is None:
-            options = settings.model_dump(exclude=plan.LIMITS)
+            options = settings.model_dump(exclude=plan.LIMITS) | {"dask": settings.dask}
             options["model"] = self.chat_model or settings.model
             return new_run(task, path, listener=self.listener, **options)
         # The limits are the experiment's. A run has one of its own only from the environment.
         absent = {name for name in plan.LIMITS if getattr(earlier.settings, name) is None}
-        options = settings.model_dump(include=plan.FREE - absent)
+        options = settings.model_dump(include=plan.FREE - absent) | {"dask": settings.dask}
         return open_run(path, model=self.chat_model, task=task, listener=self.listener, **options)
 
     def _drive(self, entry: Entry, context: RunContext) -> None:

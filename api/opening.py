@@ -1,6 +1,7 @@
 """Making a new run, or opening a stored one, as the context that the graph runs with."""
 
 import secrets
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -11,12 +12,13 @@ from ..checkpoints import files
 from ..checkpoints.saver import read_checkpoints
 from ..checkpoints.store import Header, RunStore
 from ..core.algorithm import Algorithm
-from ..core.brief import Brief, TaskRef
+from ..core.brief import Brief, Measurement, TaskRef
 from ..core.errors import UsageError
 from ..core.settings import FROM_PYTHON, OFFLINE, Settings
 from ..models.designer import Designer
 from ..nodes.context import RunContext
 from ..nodes.events import Listener, Opened
+from ..sandbox.seats import Seats
 from ..tasks.bench import Bench
 from ..tasks.naming import task_ref
 from .algorithms import resolve_all
@@ -88,7 +90,7 @@ def open_run(
         )
         bench = kit.bench(ref, chosen, trusted=trusted)
         kit.same_task(bench, header.brief, store.folder)
-        changed = chosen.model_copy(update={"unconfined": False}) != stored
+        changed = chosen.without_command() != stored
         if changed or store.status()[0] != "finished":
             kit.check_models()
         if changed:
@@ -157,6 +159,16 @@ def _default_folder(ref: TaskRef, run_id: str) -> Path:
     return Path("runs") / f"{Path(ref.source).stem}-{datetime.now():%Y%m%d-%H%M}-{run_id[:4]}"
 
 
+class _OnCluster(RunContext):
+    """The gate's limit is fixed, so seats that follow the cluster's size take its place."""
+
+    seats: Seats
+
+    async def measure(self, *arguments: Any, **options: Any) -> Measurement:
+        async with self.seats:
+            return await super().measure(*arguments, **options)
+
+
 def _context(
     kit: Equipment,
     store: RunStore,
@@ -165,7 +177,12 @@ def _context(
     settings: Settings,
     listener: Listener | None,
 ) -> RunContext:
-    run = RunContext(store, designers, bench, kit.background.loop, workers(settings), listener)
+    loop = kit.background.loop
+    if settings.dask:
+        run = _OnCluster(store, designers, bench, loop, sys.maxsize, listener)
+        run.seats = kit.seats(settings)
+    else:
+        run = RunContext(store, designers, bench, loop, workers(settings), listener)
     if listener:
         candidates, usage = tuple(store.records.candidates().values()), store.calls.total()
         listener(Opened(store.folder, run.brief, settings, candidates, usage, kit.confinement))

@@ -112,7 +112,8 @@ class RunStore:
     def settings(self, phase: int | None = None) -> Settings:
         """Those in force in a phase, or the latest."""
         query = "SELECT value FROM settings WHERE ? IS NULL OR phase <= ? ORDER BY id DESC"
-        return Settings.model_validate_json(self.db.execute(query, [phase, phase]).fetchone()[0])
+        value = self.db.execute(query, [phase, phase]).fetchone()[0]
+        return Settings.model_validate_json(value).without_command()  # the file may be anyone's
 
     def added(self, phase: int) -> dict[str, Algorithm]:
         """By name, the user's own algorithms that join the run in a phase."""

@@ -31,7 +31,7 @@ def _number(metavar: str, text: str) -> Any:
 
 
 @app.command()
-@with_settings("workers", "memory_mb", "unconfined")
+@with_settings("workers", "dask", "memory_mb", "unconfined")
 def compare(
     algorithms: Annotated[
         list[str],

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +11,9 @@ from .. import api
 from . import options, printing
 from .options import LIMITS, MACHINE, MODEL, SEARCH, Json, MovedTask, Run, Until, with_settings
 from .text import command, err, say
+
+if TYPE_CHECKING:
+    from ..nodes.events import Event, Listener
 
 app = typer.Typer()
 _RESUMABLE = (*MODEL, *LIMITS, *MACHINE, "evaluations", "audit", "config")
@@ -32,7 +35,8 @@ def run(
     from .progress import Progress
 
     with _pauses(json, settings), Progress(announce=True) as progress:
-        summary = api.run(task, out, until=until, paused=paused, listener=progress, **settings)
+        listener = _noting_address(settings, progress)
+        summary = api.run(task, out, until=until, paused=paused, listener=listener, **settings)
     printing.result(summary, json, _again(summary.folder, settings))
 
 
@@ -45,7 +49,8 @@ def resume(
     from .progress import Progress
 
     with _pauses(json, settings), Progress() as progress:
-        summary = api.resume(run, until=until, task=task, listener=progress, **settings)
+        listener = _noting_address(settings, progress)
+        summary = api.resume(run, until=until, task=task, listener=listener, **settings)
     printing.result(summary, json, _again(run, settings))
 
 
@@ -63,7 +68,8 @@ def step(
 ) -> None:
     """Run one node, and show its prompt, its reply and what it changed."""
     with _pauses(json, settings):
-        stepped = api.step(run, until=until, task=task, **settings)
+        listener = _noting_address(settings, lambda event: None)
+        stepped = api.step(run, until=until, task=task, listener=listener, **settings)
     printing.stepped(stepped, slot, json)
 
 
@@ -106,5 +112,20 @@ def _pauses(json: bool, settings: dict[str, Any]) -> Iterator[None]:
         raise typer.Exit(130 if isinstance(pause, KeyboardInterrupt) else 1) from None
 
 
+def _noting_address(settings: dict[str, Any], listener: "Listener") -> "Listener":
+    """An address from a file or the environment belongs in the resume command too."""
+    from ..nodes.events import Opened
+
+    def listen(event: "Event") -> None:
+        if isinstance(event, Opened):
+            settings["dask"] = event.settings.dask
+        listener(event)
+
+    return listen
+
+
 def _again(folder: Path, settings: dict[str, Any]) -> str:
-    return command("resume", folder, *(["--unconfined"] if settings.get("unconfined") else []))
+    """With the flags that a run does not store."""
+    cluster = ["--dask", settings["dask"]] if settings.get("dask") else []
+    leave = ["--unconfined"] if settings.get("unconfined") else []
+    return command("resume", folder, *cluster, *leave)

@@ -107,8 +107,14 @@ class Settings(ModelSettings):
     concurrency: int = Field(default=8, ge=1)
     """Model calls in flight."""
     workers: int | None = Field(default=None, ge=1)
-    """Candidates that run at once; by default one per core."""
+    """Candidates that run at once; by default one per core, or per thread of the cluster."""
     unconfined: bool = False
+    dask: str | None = Field(default=None, min_length=1, exclude=True)
+    """A Dask scheduler's address. It is left out of every dump, so no file ever holds it."""
+
+    def without_command(self) -> "Settings":
+        """Without what is given for one command, and never travels with a run."""
+        return self.model_copy(update={"unconfined": False, "dask": None})
 
     @property
     def task_options(self) -> dict[str, JsonValue]:

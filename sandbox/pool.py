@@ -16,6 +16,8 @@ class Executor(Protocol):
         """Have some `Worker` do the job. Cancelling it ends all that the job started."""
         ...
 
+    async def close(self) -> None: ...
+
 
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):

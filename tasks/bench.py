@@ -1,19 +1,34 @@
 """Describing a task and measuring algorithms on it, without running its code in this process."""
 
-from typing import Self
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 from ..core.algorithm import Algorithm
 from ..core.brief import Brief, Measurement, Split, TaskRef
 from ..core.errors import TaskError, UsageError
 from ..sandbox.confinement import Confinement, prove_confinement
+from ..sandbox.parcel import ROOT, pack
 from ..sandbox.pool import Executor, LocalPool
+from ..sandbox.worker import Json
+from .inventory import under
 from .naming import task_ref
+
+if TYPE_CHECKING:
+    from ..sandbox.cluster import Cluster
 
 __all__ = ["Bench", "Confinement", "prove_confinement", "task_ref"]
 
+_JUDGE = f"{__package__}.judging:Judge"
+_SENT = "docs/scaling.md says which files are sent to the workers."
+_log = logging.getLogger(__name__)
+
 
 class Bench:
-    """Workers start on demand. It may be used from one event loop after another."""
+    """Workers start on demand. It may be used from one event loop after another.
+
+    With a cluster, the task is still described on this machine, and measured there from then on.
+    """
 
     def __init__(
         self,
@@ -22,21 +37,60 @@ class Bench:
         workers: int | None = None,
         confined: bool = True,
         memory_mb: int = 2048,
+        cluster: "Cluster | None" = None,
     ) -> None:
-        setup = {"ref": ref.model_dump(mode="json"), "confined": confined, "memory_mb": memory_mb}
-        self._pool = LocalPool(f"{__package__}.judging:Judge", setup, workers)
+        self._ref, self._workers, self._cluster = ref, workers, cluster
+        self._rules = {"confined": confined, "memory_mb": memory_mb}
+        self._parcel = b""
+        setup = {"ref": ref.model_dump(mode="json"), **self._rules}
+        self._pool = LocalPool(_JUDGE, setup, workers)
         self._executor: Executor = self._pool
+        self._opened: list[Executor] = [self._pool]
 
     async def describe(self, stored: Brief | None = None) -> Brief:
         """Load and check the task. The calibration of `stored` is reused if the task is its own."""
         known = stored.model_dump(include={"fingerprint", "calibration"}) if stored else None
         job = {"do": "describe", "stored": known}
-        reply = await self._executor.run({**job, "first": True})
+        reply = await self._pool.run({**job, "first": True})
         if not reply:
             # Loading made a file, such as a cache, that later loads may read and fingerprint.
             await self._pool.close()
-            reply = await self._executor.run({**job, "first": False})
-        return Brief.model_validate(reply)
+            reply = await self._pool.run({**job, "first": False})
+        brief = Brief.model_validate(reply)
+        if self._cluster:
+            await self._move_to_cluster(brief)
+        return brief
+
+    def workers_for(self, handler: str, **setup: object) -> Executor:
+        """More workers where this bench has its own, once it has described the task.
+
+        `handler` gets the task as `ref`. They are closed with the bench.
+        """
+        ref = under(ROOT, self._ref) if self._cluster else self._ref
+        whole: Json = {"ref": ref.model_dump(mode="json"), **setup}
+        if self._cluster:
+            from ..sandbox.cluster_pool import ClusterPool  # Dask is an extra
+
+            self._opened.append(ClusterPool(self._cluster, handler, whole, self._parcel))
+        else:
+            self._opened.append(LocalPool(handler, whole, self._workers))
+        return self._opened[-1]
+
+    async def _move_to_cluster(self, brief: Brief) -> None:
+        listing = await self._pool.run({"do": "inventory"})
+        await self._pool.close()
+        paths = [Path(path) for path in listing["paths"]]
+        self._parcel = pack(paths)
+        if count := sum(path.is_file() for path in paths):
+            _log.info("Files of the task to send: %d (%.1f MB).", count, len(self._parcel) / 1e6)
+        declared = [ROOT + path for path in listing["declared"]]
+        self._executor = self.workers_for(_JUDGE, **self._rules, declared=declared)
+        try:
+            there = await self._executor.run({"do": "identify"})
+        except UsageError as error:
+            raise UsageError(f"{error}\nThe task loads on this machine. {_SENT}") from None
+        if there["fingerprint"] != brief.fingerprint:
+            raise UsageError(f"The task {brief.name} reads other files on the cluster. {_SENT}")
 
     async def measure(
         self,
@@ -70,7 +124,8 @@ class Bench:
         return await prove_confinement()
 
     async def close(self) -> None:
-        await self._pool.close()
+        for executor in self._opened:
+            await executor.close()
 
     async def __aenter__(self) -> Self:
         return self

@@ -19,17 +19,25 @@ from ..sandbox.shipping import Shipper, Unshippable
 from ..sandbox.worker import Json
 from .checking import component_name
 from .describing import describe
+from .inventory import declared_paths, inventory
 from .loading import load
 from .scoring import Case
 from .task import InvalidSolution
 
 
 class Judge:
-    def __init__(self, folder: Path, ref: Json, confined: bool, memory_mb: int) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        ref: Json,
+        confined: bool,
+        memory_mb: int,
+        declared: list[str] | None = None,
+    ) -> None:
         self._folder = folder
         self._confined = confined
         self._memory_mb = memory_mb
-        self._loaded = loaded = load(TaskRef.model_validate(ref), folder)
+        self._loaded = loaded = load(TaskRef.model_validate(ref), folder, declared)
         self._task = task = loaded.task
         self._access = access_to(loaded.files.values(), [Path.cwd(), loaded.folder])
         shipper = Shipper(self._access, secret=task)
@@ -42,8 +50,17 @@ class Judge:
         os.chdir(folder / "work")
 
     def __call__(self, job: Json) -> Json:
-        action = self._describe if job.pop("do") == "describe" else self._measure
-        return action(**job)
+        actions = {
+            "describe": self._describe,
+            "measure": self._measure,
+            "inventory": self._inventory,
+            "identify": lambda: {"fingerprint": self._loaded.fingerprint},
+        }
+        return actions[job.pop("do")](**job)
+
+    def _inventory(self) -> Json:
+        paths, declared = inventory(self._loaded), declared_paths(self._loaded)
+        return {"paths": list(map(str, paths)), "declared": list(map(str, declared))}
 
     def _describe(self, stored: Json | None, first: bool) -> Json:
         if first and self._loaded.made_files:

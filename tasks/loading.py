@@ -4,9 +4,9 @@ import importlib
 import inspect
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -31,6 +31,10 @@ class Loaded:
     """What the task's relative paths start from."""
     files: dict[str, Path]
     """What candidates may read, by its path in their working folder."""
+    sources: list[Path]
+    """The task's file, or a built-in task's problem files."""
+    read: list[Path]
+    """The files beside those that loading read or imported."""
     fingerprint: str
     made_files: bool
     """Whether loading made new files in the task's folder."""
@@ -38,7 +42,8 @@ class Loaded:
     """Each instance, with its name."""
 
 
-def load(ref: TaskRef, temporary: Path) -> Loaded:
+def load(ref: TaskRef, temporary: Path, declared: Sequence[str] | None = None) -> Loaded:
+    """On a cluster's worker, `declared` says where the paths in `Task.files` are here."""
     built_in = ref.source in BUILT_IN
     sources = _problem_files(ref) if built_in else [Path(ref.source)]
     for source in sources:
@@ -58,12 +63,15 @@ def load(ref: TaskRef, temporary: Path) -> Loaded:
         except BaseException as error:
             raise UsageError(f"The task could not be loaded.\n{user_traceback(error)}") from None
     check_task(task)
-    files = declared_files(task, folder, sources)
+    here = task if declared is None else replace(task, files=declared)
+    files = declared_files(here, folder, sources)
     return Loaded(
         task=task,
         name=ref.source if built_in else sources[0].stem,
         folder=folder,
         files=files,
+        sources=sources,
+        read=list(reads.files),
         fingerprint=fingerprint(ref, sources, reads, files),
         made_files=reads.made_files,
         splits=_splits(task),

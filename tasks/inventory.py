@@ -1,0 +1,96 @@
+"""The files that a task needs on a machine that has none of them."""
+
+import ast
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ..core.brief import TaskRef
+from .loading import Loaded
+from .naming import BUILT_IN, PROBLEM_OPTIONS, is_python
+from .slicing import imported_modules
+
+_NOT_DATA = ("pyvenv.cfg", "conda-meta", "run.sqlite")
+"""What marks a folder as an environment or a run."""
+
+
+def inventory(loaded: Loaded) -> list[Path]:
+    """Its file, what loading read, the declared `files`, and the neighbours that its code names.
+
+    A simulator is of the last kind: loading does not read it, and candidates must not.
+    """
+    found = {*loaded.sources, *loaded.read}
+    for root in declared_paths(loaded):
+        inside = (path for path in root.rglob("*") if "__pycache__" not in path.parts)
+        found |= {root, *filter(_is_plain, inside)}
+    folders = {source.parent for source in loaded.sources}
+    pending = list(filter(is_python, found))
+    while pending:
+        for path in _named_in(pending.pop(), folders):
+            new = set(_contents(path)) - found
+            found |= new
+            pending += filter(is_python, new)
+    return sorted(found)
+
+
+def declared_paths(loaded: Loaded) -> list[Path]:
+    """`Task.files` as absolute paths, with their links unresolved."""
+    entries = (loaded.folder / Path(entry).expanduser() for entry in loaded.task.files)
+    return [Path(os.path.normpath(entry)) for entry in entries]
+
+
+def under(root: str, ref: TaskRef) -> TaskRef:
+    """The same task, once its files lie under `root`."""
+    if ref.source not in BUILT_IN:
+        return TaskRef(source=root + ref.source)
+    options = dict(ref.options)
+    for name in PROBLEM_OPTIONS:
+        if isinstance(entries := options.get(name), list):
+            options[name] = [f"{root}{entry}" if is_python(entry) else entry for entry in entries]
+    return TaskRef(source=ref.source, options=options)
+
+
+def _named_in(file: Path, folders: set[Path]) -> Iterator[Path]:
+    """The paths inside `folders` that its strings and imports may stand for."""
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError, OSError):
+        return
+    for name in set(_names(tree)):
+        for base in {file.parent, *folders}:
+            path = Path(os.path.normpath(base / name))
+            homes = (folder for folder in folders if folder in path.parents)
+            if any(not _is_private(path.relative_to(home).parts) for home in homes):
+                yield path
+
+
+def _names(tree: ast.AST) -> Iterator[str]:
+    for module in imported_modules(tree):
+        top = module.partition(".")[0]
+        yield from (top, f"{top}.py")
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            # Also the words of "./simulate --fast", and the folder of f"cases/case{number}.txt".
+            for text in {node.value, *node.value.split()[:2]}:
+                yield text.removeprefix("/")
+        elif isinstance(node, ast.JoinedStr):
+            parts = (part.value for part in node.values if isinstance(part, ast.Constant))
+            yield from (str(part).rpartition("/")[0].removeprefix("/") for part in parts)
+
+
+def _contents(path: Path) -> Iterator[Path]:
+    if not _is_plain(path) or any(os.path.lexists(path / mark) for mark in _NOT_DATA):
+        return
+    yield path
+    for inner in path.glob("*"):
+        if not _is_private([inner.name]) and not (inner.is_symlink() and inner.is_dir()):
+            yield from _contents(inner)
+
+
+def _is_plain(path: Path) -> bool:
+    """Not a device or a broken link. Unlike pathlib's tests, these take any text as a path."""
+    return os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113
+
+
+def _is_private(parts: Iterable[str]) -> bool:
+    return any(part.startswith(".") or part == "__pycache__" for part in parts)
