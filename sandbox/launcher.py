@@ -17,6 +17,8 @@ from .channel import Channel, Closed
 from .worker import ONE_THREAD
 
 _NEEDED_BY_PYTHON = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+_CHOICE_OF_KERNELS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+"""They decide how sums are rounded, which must be the same in a search and in its export."""
 
 
 class Launcher:
@@ -83,8 +85,9 @@ class Launcher:
 
 
 def _clean_environment(scratch: Path) -> dict[str, str]:
+    kept = (*_NEEDED_BY_PYTHON, *_CHOICE_OF_KERNELS)
     return {
-        **{name: os.environ[name] for name in _NEEDED_BY_PYTHON if name in os.environ},
+        **{name: os.environ[name] for name in kept if name in os.environ},
         **ONE_THREAD,
         "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONHASHSEED": "0",
