@@ -17,6 +17,7 @@ from ..core.brief import Measurement
 from ..core.errors import Fault
 from ..core.questions import A, Question
 from ..nodes.context import RunContext
+from ..nodes.events import Listener
 from ..prompts.rendering import renderings
 from ..tasks.bench import Bench
 from .configuration import changed_settings
@@ -50,6 +51,7 @@ def replay(
     start: str | int | None = None,
     reevaluate: bool = False,
     task: str | Path | None = None,
+    listener: Listener | None = None,
     **settings: Any,
 ) -> Replayed:
     """Replay a run, from the checkpoint `start` if given. It needs no model, and changes nothing.
@@ -66,7 +68,7 @@ def replay(
         if reevaluate:
             bench = kit.bench(locate_task(header, store.folder, task), chosen, trusted=False)
             kit.same_task(bench, header.brief, store.folder)
-        context = _Replay(store, {}, bench, kit.background.loop, workers(chosen))
+        context = _Replay(store, {}, bench, kit.background.loop, workers(chosen), listener)
         context.reevaluate = reevaluate
         return kit.wait(context.play(scratch))
 

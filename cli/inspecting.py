@@ -1,5 +1,7 @@
 """The commands that look at a run or an algorithm, and change nothing."""
 
+import sys
+from itertools import groupby
 from typing import Annotated, Any
 
 import typer
@@ -7,7 +9,7 @@ import typer
 from .. import api
 from . import options, printing
 from .options import MACHINE, Json, MovedTask, Run, with_settings
-from .text import number, say
+from .text import number, out, say
 
 app = typer.Typer()
 
@@ -51,12 +53,22 @@ def replay(
     reevaluate: Annotated[
         bool, typer.Option("--reevaluate", help="Run the candidates again too.")
     ] = False,
+    step: Annotated[
+        bool, typer.Option("--step", help="Show each node. On a terminal, Enter shows the next.")
+    ] = False,
     task: MovedTask = None,
     json: Json = False,
     **settings: Any,
 ) -> None:
     """Run the graph again from the record, with no model, and say whether it matches."""
-    result = api.replay(run, start=start, reevaluate=reevaluate, task=task, **settings)
+    if step and json:
+        raise api.UsageError("--step prints text. Give either it or --json.")
+    events: list[Any] = []
+    listener = events.append if step else None
+    result = api.replay(
+        run, start=start, reevaluate=reevaluate, task=task, listener=listener, **settings
+    )
+    _walk(events)
     if json:
         printing.as_json(result)
     elif result.difference:
@@ -69,6 +81,18 @@ def replay(
     if result.reworded and not json:
         say(f"Notice: these prompts are worded differently now: {', '.join(result.reworded)}.")
     raise typer.Exit(0 if result.matches else 1)
+
+
+def _walk(events: list[Any]) -> None:
+    """Each node in turn. Offspring ran at once, and are shown one after another."""
+    from ..nodes.events import NodeRan
+
+    ran = (event for event in events if isinstance(event, NodeRan))
+    for _, batch in groupby(ran, key=lambda event: event.slot is None):
+        for event in sorted(batch, key=lambda event: event.slot or 0):
+            printing.node(event)
+            if sys.stdin.isatty() and out.is_terminal and input("Enter: next; q: stop. ").strip():
+                return
 
 
 @app.command()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ..api.summary import Detail, Finisher, Row, Summary
     from ..checkpoints.calls import Call
     from ..core.algorithm import Candidate
+    from ..nodes.events import NodeRan
 
 NO_MODEL = """This run used no model: the offline designer only recombines components and perturbs
 their constants. To have a model write them, name one, such as
@@ -99,13 +100,7 @@ def stepped(step: "Stepped", slot: int | None, wants_json: bool) -> None:
     if wants_json:
         return as_json(replace(step, ran=shown))
     for event in shown:
-        whose = f"{event.candidate}, slot {event.slot}" if event.candidate else "main graph"
-        _heading(f"{event.node} ({whose}, phase {event.phase})")
-        _calls(event.calls)
-        for key, (before, after) in event.changes.items():
-            say(f"  {key}: {_value(before)} -> {_value(after)}")
-        if not event.changes:
-            say("  The state is unchanged.")
+        node(event)
     if len(shown) < len(step.ran):
         others = sorted({event.slot for event in step.ran} - {None, slot}, key=lambda s: s or 0)
         say(f"Also advanced: slots {', '.join(map(str, others))}.", "dim")
@@ -114,6 +109,16 @@ def stepped(step: "Stepped", slot: int | None, wants_json: bool) -> None:
         say(f"Next: {', '.join(step.next)}", "bold")
     else:
         _outcome(step.summary)
+
+
+def node(event: "NodeRan") -> None:
+    whose = f"{event.candidate}, slot {event.slot}" if event.candidate else "main graph"
+    _heading(f"{event.node} ({whose}, phase {event.phase})")
+    _calls(event.calls)
+    for key, (before, after) in event.changes.items():
+        say(f"  {key}: {_value(before)} -> {_value(after)}")
+    if not event.changes:
+        say("  The state is unchanged.")
 
 
 def _value(value: Any) -> str:

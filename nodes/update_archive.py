@@ -53,12 +53,12 @@ def _stall_if_stuck(
     elif run.idle >= max(30, 3 * run.settings(phase).population):
         run.stall(
             f"The last {run.idle} offspring used no evaluation, so the search is getting nowhere."
-            f" Try another --model. {_fates(offspring)}"
+            f" Try another --model. {_fates(run.before(phase + 1)[-run.idle :])}"
         )
 
 
 def _fates(offspring: Sequence[Candidate]) -> str:
     counts = Counter(child.source for child in offspring)
-    text = f"In the last phase: {', '.join(f'{n} {source}' for source, n in counts.items())}."
+    text = f"Outcomes: {', '.join(f'{n} {source}' for source, n in counts.items())}."
     failed = next((child for child in offspring if child.source == "failed"), None)
     return f"{text} {failed.name or failed.id} failed with:\n{failed.error}" if failed else text

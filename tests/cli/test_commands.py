@@ -1,5 +1,6 @@
 import io
 import json
+import re
 
 import pytest
 from rich.console import Console
@@ -34,6 +35,14 @@ def test_the_json_has_the_promised_keys(finished):
     assert shown["candidates"][-1].keys() >= keys
     last = json.loads(stable("history", finished.folder, "--json").stdout)[-1]
     assert last["node"] == "audit" and api.show(finished.folder, at=last["id"]).champion
+
+
+def test_a_replay_shows_every_prompt_and_each_offspring_in_turn(finished):
+    done = stable("replay", finished.folder, "--step")
+    assert done.returncode == 0 and "The replay matches" in done.stdout
+    assert done.stdout.count("\n-- Prompt: ") == finished.summary.model.calls
+    numbers = [int(n) for n in re.findall(r"^== \w+ \(A(\d+), slot", done.stdout, re.M)]
+    assert numbers == sorted(numbers) and numbers[-1] == len(finished.summary.candidates)
 
 
 def test_evaluate_gives_the_fitness_that_a_run_measured(finished):

@@ -42,6 +42,13 @@ def test_a_real_run_is_reported_with_its_own_figures(finished, tmp_path):
     assert tokens == summary.model.output_tokens
 
 
+def test_a_repair_that_repeats_a_failure_saved_nothing(tmp_path):
+    repeat = made(4, None, [1], repairs=2, source="duplicate", same_as="A3")
+    broken = made(3, None, [1], repairs=2, cause="exception", error="NameError")
+    stored(tmp_path / "run", [made(1, 5.0), made(2, 3.0, [1], repairs=1), broken, repeat])
+    assert "Repair saved 1 of the 3" in words(api.report(tmp_path / "run"))
+
+
 @pytest.mark.parametrize(
     ("train", "holdout", "said"),
     [
