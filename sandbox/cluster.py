@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import threading
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -23,6 +24,7 @@ SILENCE_SECONDS = 60
 _POLL_SECONDS = 0.5
 _LOST = "The connection to the Dask scheduler was lost."
 _log = logging.getLogger(__name__)
+_dask_log = logging.getLogger("distributed.client")
 
 
 class ClusterError(Fault):
@@ -49,7 +51,9 @@ class Cluster:
         """Of all the workers that the cluster has now."""
 
     async def open(self) -> None:
-        client = None
+        client, thread = None, threading.get_ident()
+        # Or a lost scheduler, which we report, would also print the client's tracebacks.
+        self._not_ours = lambda record: record.thread != thread
         try:
             client = self.client = Client(
                 self._address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS
@@ -65,6 +69,7 @@ class Cluster:
                 f"No Dask scheduler answers at {self._address}: {_cause(error)}."
                 " Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
             ) from None
+        _dask_log.addFilter(self._not_ours)
         self._watching = asyncio.create_task(self._watch())
         if not self.threads:
             await self.close()
@@ -77,6 +82,7 @@ class Cluster:
         self._watching.cancel()
         with suppress(OSError):
             await self.client.close()
+        _dask_log.removeFilter(self._not_ours)
 
     async def inspect(self, prove: bool) -> Confinement:
         """Refuse workers with other code. With `prove`, each tries its confinement out."""

@@ -82,7 +82,8 @@ class Bench:
         paths = [Path(path) for path in listing["paths"]]
         self._parcel = pack(paths)
         if count := sum(path.is_file() for path in paths):
-            _log.info("Files of the task to send: %d (%.1f MB).", count, len(self._parcel) / 1e6)
+            size = f"{len(self._parcel) / 1e3:,.1f} kB"
+            _log.info("Files of the task to send to each worker: %d (%s).", count, size)
         declared = [ROOT + path for path in listing["declared"]]
         self._executor = self.workers_for(_JUDGE, **self._rules, declared=declared)
         try:

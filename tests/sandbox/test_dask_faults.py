@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from benches import algorithm, body, eventually, write_task
 from clusters import Cluster, Trap
-from scripted import STABLE, ScriptedModel, contents, course, search, toy_copy
+from scripted import STABLE, ScriptedModel, contents, course, search, stable, toy_copy
 
 from stable_aad import api
 from stable_aad.api.equipment import Equipment
@@ -183,6 +183,21 @@ def test_an_unfit_worker_is_refused_whether_it_joins_late_or_early(
         if site == NO_SECCOMP:
             options = {"model": ScriptedModel(), "dask": cluster.address, "unconfined": True}
             assert api.resume(run, **options).status == "finished"
+
+
+@pytest.mark.slow
+def test_a_lost_scheduler_is_told_with_the_way_on(tmp_path, task, trap, meanwhile):
+    trap.arm()
+    with Cluster(tmp_path / "cluster", workers=1) as cluster:
+        words = ["--model=offline", "--out", tmp_path / "run", "--dask", cluster.address]
+        running = meanwhile(stable, "run", task, *words)
+        trap.caught(cluster)
+        cluster.scheduler.kill()
+        done = running.result()
+    assert done.returncode == 1
+    assert "Paused. The connection to the Dask scheduler was lost." in done.stderr
+    assert f"stable resume {tmp_path / 'run'} --dask {cluster.address}\n" in done.stderr
+    assert "Traceback" not in done.stderr
 
 
 @pytest.mark.slow
