@@ -20,7 +20,7 @@ app = typer.Typer()
 
 
 @app.command()
-@with_settings(*MODEL, *(set(SEARCH) - {"method"}), *LIMITS, *MACHINE, "config")
+@with_settings(*MODEL, *(set(SEARCH) - {"method"}), *LIMITS, *MACHINE, "dask", "config")
 def experiment(
     tasks: Annotated[
         list[str],

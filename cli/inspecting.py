@@ -96,7 +96,7 @@ def _walk(events: list[Any]) -> None:
 
 
 @app.command()
-@with_settings(*MACHINE, "repeats", "seed", "train", "holdout", "config")
+@with_settings(*MACHINE, "dask", "repeats", "seed", "train", "holdout", "config")
 def evaluate(
     task: options.Task,
     algorithm: Annotated[str, typer.Argument(metavar="ALGORITHM", help=options.ALGORITHM)],

@@ -60,23 +60,21 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
     },
     "Running candidates": {
         "workers": (int, "W", "Candidates that run at once. Default: one per core or Dask thread."),
-        "dask": (str, "ADDRESS", "Evaluate on the cluster of this Dask scheduler."),
         "time_limit": (float, "SECONDS", "CPU time for one pass over the training instances."),
         "memory_mb": (int, "MB", "Memory for a candidate. Default 2048."),
         "unconfined": (bool, None, "Run generated code with all of your own permissions."),
     },
+    "Cluster": {"dask": (str, "ADDRESS", "Evaluate on the cluster of this Dask scheduler.")},
     "Options": {"config": (Path, "FILE.toml", "A file of settings.")},
 }
 MODEL, SEARCH, LIMITS, MACHINE = (tuple(flags) for flags in list(_FLAGS.values())[:4])
-_ONLY_FOR = {"dask": ("run", "resume", "step", "evaluate", "compare", "experiment")}
-"""Flags that would do nothing for the other commands that take their panel."""
 
 
 def with_settings(*names: str) -> Callable[[F], F]:
     """Give a command these flags. It gets them in `**settings`, as None where not given."""
 
     def decorate(function: F) -> F:
-        signature, command = inspect.signature(function), function.__name__
+        signature = inspect.signature(function)
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
         flags = [
             inspect.Parameter(
@@ -89,7 +87,7 @@ def with_settings(*names: str) -> Callable[[F], F]:
             )
             for panel, table in _FLAGS.items()
             for name, (kind, metavar, text) in table.items()
-            if name in names and command in _ONLY_FOR.get(name, [command])
+            if name in names
         ]
         function.__signature__ = signature.replace(parameters=[*own, *flags])  # pyright: ignore[reportFunctionMemberAccess]
         return function

@@ -44,7 +44,7 @@ def result(summary: "Summary", wants_json: bool, resume: str) -> None:
     say()
     _outcome(summary)
     if summary.status != "finished":
-        say(f"Go on with `{resume}`, or by one node with `{command('step', summary.folder)}`.")
+        say(f"Go on with `{resume}`, or by one node with `step` in place of `resume`.")
     elif summary.settings.offline and not summary.model.calls:
         say(f"\n{NO_MODEL}")
 

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from ..nodes.events import Event, Listener
 
 app = typer.Typer()
-_RESUMABLE = (*MODEL, *LIMITS, *MACHINE, "evaluations", "audit", "config")
+_RESUMABLE = (*MODEL, *LIMITS, *MACHINE, "dask", "evaluations", "audit", "config")
 
 
 @app.command()
-@with_settings(*MODEL, *SEARCH, *LIMITS, *MACHINE, "config")
+@with_settings(*MODEL, *SEARCH, *LIMITS, *MACHINE, "dask", "config")
 def run(
     task: options.Task,
     out: Annotated[

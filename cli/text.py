@@ -1,5 +1,6 @@
 """Text for the terminal. What a model or a task wrote is never read as markup or as escapes."""
 
+import os
 import re
 import shlex
 from typing import TYPE_CHECKING
@@ -11,8 +12,15 @@ if TYPE_CHECKING:
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
+
+class _SideChannel(Console):
+    def on_broken_pipe(self) -> None:
+        """A search outlives the reader of its progress. Rich would exit from the run's thread."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+err = _SideChannel(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 
 def plain(text: object) -> str:

@@ -114,10 +114,10 @@ class ChatResponder:
         )
         if isinstance(outcome, Reply):
             return outcome
-        cure = CURES[outcome.kind].format(
-            address=self._origin.address, key=self._origin.key_variable
-        )
-        raise ProviderError(f"{self.name}: {outcome.cause}. {cure}")
+        raise ProviderError(f"{self.name}: {outcome.cause}. {self._cure(outcome.kind)}")
+
+    def _cure(self, kind: Kind) -> str:
+        return CURES[kind].format(address=self._origin.address, key=self._origin.key_variable)
 
     async def _negotiate(self, prompt: str, limit: int) -> Reply | Failure:
         """Ask, and adapt the token limit while that is what the server objects to."""

@@ -13,6 +13,7 @@ from ..core.errors import ProviderError, UsageError
 from ..core.settings import ModelSettings
 from .chat_model import ChatResponder, LimitField, Origin
 from .dialects import DIALECTS, Dialect, request_body
+from .failures import Kind
 from .keys import openai_variables_hidden, read_key, require_key
 from .responder import Reply
 from .token_room import THINKING_REPLY_TOKENS, TokenRoom
@@ -152,3 +153,11 @@ class OllamaResponder(LocalResponder):
         if not self._checked:
             await self.check()
         return await super().respond(prompt, label=label, roomier=roomier)
+
+    def _cure(self, kind: Kind) -> str:
+        if kind is not Kind.NOT_FOUND:
+            return super()._cure(kind)
+        return (
+            f"Fetch it with `ollama pull {self.name.partition(':')[2]}`. If it is there already,"
+            f" check {self._origin.address}, which should end in /v1."
+        )

@@ -121,9 +121,6 @@ class Bench:
         except UsageError as error:  # the task loaded once, so it has been broken since
             raise TaskError(str(error)) from None
 
-    async def confinement(self) -> Confinement:
-        return await prove_confinement()
-
     async def close(self) -> None:
         for executor in self._opened:
             await executor.close()

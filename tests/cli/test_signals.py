@@ -101,6 +101,16 @@ def test_the_first_signal_finishes_the_calls_in_flight_and_starts_no_more(
         assert course(api.resume(run)) == course(finished.summary)
 
 
+def test_a_run_outlives_the_reader_of_its_progress(tmp_path):
+    with Command(tmp_path / "run", model="offline", evaluations=5, audit="off") as command:
+        command.stderr.close()
+        try:
+            assert command.wait(240) == 0
+        finally:
+            command.kill()
+    assert api.show(tmp_path / "run").status == "finished"
+
+
 def test_the_second_signal_stops_at_once(tmp_path):
     held, run = Held(), tmp_path / "run"
     with ModelServer(held) as server, Command(run, model="x", base_url=server.url) as command:

@@ -13,6 +13,7 @@ from benches import Running, write_task
 
 from stable_aad.sandbox import folders
 from stable_aad.sandbox.access import access_to
+from stable_aad.sandbox.confinement import prove_confinement
 from stable_aad.sandbox.pool import LocalPool
 from stable_aad.tasks import task as task_module
 
@@ -53,8 +54,8 @@ def refused(bench, text):
     assert "Components cannot" in result.error
 
 
-def test_confinement_is_proved(bench):
-    proof = asyncio.run(bench.bench.confinement())
+def test_confinement_is_proved():
+    proof = asyncio.run(prove_confinement())
     assert (proof.ok, proof.gaps) == (True, [])
     assert "Landlock" in proof.mechanism or proof.mechanism == "sandbox-exec"
 

@@ -30,7 +30,7 @@ def test_without_libseccomp_nothing_runs_unless_it_is_unconfined(site, tmp_path)
     with Running(path, confined=False) as bench:
         assert bench.run("return x").scores == (1, 2)
         assert bench.run("while True: pass", limit=0.05).cause == "time"
-        proof = asyncio.run(bench.bench.confinement())
+        proof = asyncio.run(prove_confinement())
     assert not proof.ok
     assert "libseccomp2" in proof.gaps[0]
 
