@@ -50,7 +50,7 @@ class CallLog:
         # Prompts repeat the task and the archive, and would be most of a run's size.
         packed = {"prompt": zlib.compress(call.prompt.encode()), "tick": tick}
         self._db.table("calls").insert(call.model_dump() | packed)
-        self._total = None
+        self._total = self._total and _with(self._total, call)
 
     def under(self, place: str) -> list[Call]:
         """The calls at a place or below it, such as `A17`, `A17/repair` or `phase3`, in order."""
@@ -59,6 +59,7 @@ class CallLog:
         return [_call(row) for row in self._db.query(query, [place, f"{place}/", f"{place}0"])]
 
     def total(self) -> Usage:
+        """Summed once and then kept up, since a listener is told it after every node."""
         self._total = self._total or _usage(next(self._db.query(f"SELECT {_TOTALS} FROM calls")))
         return self._total
 
@@ -68,6 +69,17 @@ class CallLog:
 
     def models(self) -> list[str]:
         return [row["model"] for row in self._db.query("SELECT DISTINCT model FROM calls")]
+
+
+def _with(usage: Usage, call: Call) -> Usage:
+    return Usage(
+        calls=usage.calls + 1,
+        input_tokens=usage.input_tokens + call.input_tokens,
+        cached_tokens=usage.cached_tokens + call.cached_tokens,
+        output_tokens=usage.output_tokens + call.output_tokens,
+        estimated=usage.estimated or call.estimated,
+        cost=usage.cost if call.cost is None else (usage.cost or 0) + call.cost,
+    )
 
 
 def _call(row: dict[str, Any]) -> Call:

@@ -36,8 +36,8 @@ class Records:
         return json.loads(row[0]) if row else None
 
     def put(self, place: Place, kind: Kind, value: object) -> None:
-        row = {"place": place.key, "tick": place.tick, "kind": kind, "value": json.dumps(value)}
-        self._db.table("records").insert(row)
+        insert = "INSERT INTO records (place, tick, kind, value) VALUES (?, ?, ?, ?)"
+        self._db.execute(insert, [place.key, place.tick, kind, json.dumps(value)])
 
     def all(self, kind: Kind) -> dict[str, Any]:
         """By place, oldest first."""

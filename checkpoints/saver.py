@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import aiosqlite
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from ..core.errors import StableError, UsageError
 from . import files
@@ -52,33 +51,48 @@ def _require_intact(connection: sqlite3.Connection, path: Path) -> None:
         )
 
 
+class _DirectSaver(SqliteSaver):
+    """Writes on the event loop, as the record does.
+
+    `AsyncSqliteSaver` hands every statement to a thread, which costs several times the statement.
+    """
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return self.get_tuple(config)
+
+    async def aput(self, *arguments: Any, **options: Any) -> RunnableConfig:
+        saved = self.put(*arguments, **options)
+        if not saved.get("configurable", {})["checkpoint_ns"]:
+            _drop_ended_subgraphs(self.conn, saved)
+        return saved
+
+    async def aput_writes(self, *arguments: Any, **options: Any) -> None:
+        self.put_writes(*arguments, **options)
+
+
 @asynccontextmanager
-async def open_saver(folder: Path) -> AsyncIterator[AsyncSqliteSaver]:
+async def open_saver(folder: Path) -> AsyncIterator[SqliteSaver]:
     path = folder / files.CHECKPOINTS
-    if path.exists():
-        with closing(files.connect(path, write=True)) as plain:
-            _require_intact(plain, path)
-    try:
-        async with aiosqlite.connect(path, timeout=30) as connection:
-            saver = AsyncSqliteSaver(connection, serde=_serializer())
-            await saver.setup()
+    with closing(files.connect(path, write=True)) as connection:
+        _require_intact(connection, path)
+        try:
+            saver = _DirectSaver(connection, serde=_serializer())
+            saver.setup()
+            # No flush for each step: a power cut may cost the last ones, which the record repeats.
+            connection.execute("PRAGMA synchronous = NORMAL")
             yield saver
-            await _drop_ended_subgraphs(connection)
-    finally:
-        with closing(files.connect(path, write=True)) as plain:
-            files.fold_journal(plain)
+            if connection.execute("PRAGMA freelist_count").fetchone()[0]:
+                connection.execute("VACUUM")
+        finally:
+            files.fold_journal(connection)
 
 
-async def _drop_ended_subgraphs(connection: aiosqlite.Connection) -> None:
+def _drop_ended_subgraphs(connection: sqlite3.Connection, latest: RunnableConfig) -> None:
     """They are nine tenths of the file, and nothing can start from one once its phase has ended."""
-    latest = "SELECT max(checkpoint_id) FROM checkpoints WHERE checkpoint_ns = ''"
-    before = connection.total_changes
-    for table in ("writes", "checkpoints"):
-        ended = f"checkpoint_ns != '' AND checkpoint_id < ({latest})"
-        await connection.execute(f"DELETE FROM {table} WHERE {ended}")
-    await connection.commit()
-    if connection.total_changes > before:
-        await connection.execute("VACUUM")
+    ended = "thread_id = :thread_id AND checkpoint_ns > '' AND checkpoint_id < :checkpoint_id"
+    with connection:
+        for table in ("writes", "checkpoints"):
+            connection.execute(f"DELETE FROM {table} WHERE {ended}", latest.get("configurable", {}))
 
 
 @contextmanager
