@@ -1,0 +1,1 @@
+"""What a run costs, each figure beside a yardstick. docs/performance.md has the results."""
