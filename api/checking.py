@@ -162,7 +162,7 @@ def _forecast(brief: Brief, figures: Figures, settings: Settings) -> dict[str, A
     guess = estimate(brief, settings)
     forecast: dict[str, Any] = {"estimate": guess, "seed_noise": figures.noise}
     if guess.calls and not any(is_relay(settings.for_step(step)) for step in STEPS):
-        at_once = min(settings.concurrency, settings.population)
+        at_once = min(settings.calls_at_once, settings.population)
         forecast["model_seconds"] = guess.output_tokens / TOKENS_PER_SECOND / at_once
     if figures.pass_seconds is not None:
         each = figures.pass_seconds * settings.repeats

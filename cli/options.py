@@ -36,7 +36,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
         "context_tokens": (int, "N", "The model's context. Prompts are shortened to fit."),
         "thinking": (bool, None, "Let the model think before it replies."),
         "deadline": (float, "SECONDS", "For one call with its retries."),
-        "concurrency": (int, "C", "Model calls in flight. Default 8."),
+        "concurrency": (int, "C", "Model calls in flight. Default 16, or 2 for Ollama."),
     },
     "Search": {
         "method": (str, "NAME", "stable (the default), or another of docs/baselines.md."),

@@ -104,8 +104,7 @@ class Settings(ModelSettings):
     cost_limit: float | None = Field(default=None, gt=0)
     minute_limit: float | None = Field(default=None, gt=0)
 
-    concurrency: int = Field(default=8, ge=1)
-    """Model calls in flight."""
+    concurrency: int | None = Field(default=None, ge=1)
     workers: int | None = Field(default=None, ge=1)
     """Candidates that run at once; by default one per core, or per thread of the cluster."""
     unconfined: bool = False
@@ -125,6 +124,12 @@ class Settings(ModelSettings):
     def offline(self) -> bool:
         """No step asks a model."""
         return all(self.for_step(step).model == OFFLINE for step in STEPS)
+
+    @property
+    def calls_at_once(self) -> int:
+        """By default a whole phase's. Ollama queues calls, which would pass their deadline."""
+        models = (str(self.for_step(step).model).lower() for step in STEPS)
+        return self.concurrency or (2 if any(m.startswith("ollama:") for m in models) else 16)
 
     @property
     def baseline(self) -> bool:

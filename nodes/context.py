@@ -53,7 +53,7 @@ class RunContext:
         self.idle = 0
         """Offspring in a row that used no evaluation, since the run was opened."""
         latest = store.settings()
-        self.gate = Gate({"call": latest.concurrency, "measurement": workers}, self._tell_busy)
+        self.gate = Gate({"call": latest.calls_at_once, "measurement": workers}, self._tell_busy)
         self._calling = Calling(store.calls, self.gate, latest)
         self._designers = designers
         self._bench = bench

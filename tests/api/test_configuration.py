@@ -22,7 +22,8 @@ def test_arguments_beat_the_environment_which_beats_the_file(tmp_path, monkeypat
 
 
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path):
-    text = '\ufeffModel = "Offline"\r\nAudit = "QUICK"\r\ntime-limit = 5\r\n[Steps.Mutate]\r\nMax-Tokens = 9\r\n'
+    text = '\ufeffModel = "Offline"\r\nAudit = "QUICK"\r\ntime-limit = 5\r\n'
+    text += "[Steps.Mutate]\r\nMax-Tokens = 9\r\n"
     (tmp_path / "s.toml").write_bytes(text.encode())
     clean = {
         "model": "offline",
@@ -95,3 +96,15 @@ def test_out_never_overwrites(finished, tmp_path):
         with pytest.raises(api.UsageError, match=message):
             api.run(TOY, out, model="offline")
     assert contents(finished.folder) | contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("given", "calls"),
+    [
+        ({"model": "deepseek:m"}, 16),
+        ({"model": "deepseek:m", "steps": {"infer": {"model": "Ollama:m"}}}, 2),
+        ({"model": "ollama:m", "concurrency": 5}, 5),
+    ],
+)
+def test_ollama_is_not_sent_a_whole_phase_at_once(given, calls):
+    assert new_settings(None, given).calls_at_once == calls

@@ -211,7 +211,8 @@ def test_text_that_is_not_unicode_does_not_break_the_store(tmp_path):
 
 def test_a_fault_in_the_users_score_pauses_the_run_and_blames_no_candidate(tmp_path, finished):
     flag = tmp_path / "outage"
-    check = f"def score(x, y):\n    assert not __import__('os').path.exists({str(flag)!r}), 'no licence'\n"
+    outage = f"__import__('os').path.exists({str(flag)!r})"
+    check = f"def score(x, y):\n    assert not {outage}, 'no licence'\n"
     task = toy_copy(tmp_path / "task", "def score(x, y):\n", check)
     search(tmp_path / "run", task=task, until="upper")
     flag.touch()

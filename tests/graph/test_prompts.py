@@ -8,6 +8,9 @@ from model_server import ModelServer
 from scripted import block, overriding, step_of, wanted
 
 from stable_aad import api
+from stable_aad.checkpoints.store import RunStore
+from stable_aad.core.questions import Recommend, Scene
+from stable_aad.prompts.rendering import render
 
 TASK = """
 from stable_aad.tasks.constrained.task import make_task
@@ -107,3 +110,14 @@ def test_inherited_fitness_is_marked_and_has_no_results_by_instance(finished):
     prompt = api.show(finished.folder, heir.id).calls[-1].prompt
     line = next(line for line in prompt.split("\n") if line.startswith("Fitness:"))
     assert "inherited" in line and "by instance" not in line
+
+
+def test_a_recommendation_lists_the_whole_archive_and_analyses_its_leaders(finished):
+    member = api.show(finished.folder, "A1").candidate
+    archive = tuple(member.model_copy(update={"id": f"A{n}"}) for n in range(1, 31))
+    with RunStore.open(finished.folder) as store:
+        scene = Scene(store.header().brief, 60, True, 0)
+    question = Recommend(scene, archive, "shape", member.algorithm.components["shape"], ("A1",))
+    prompt = render(question, None)
+    assert len(re.findall(r"^A\d+: ", prompt, re.M)) == 30
+    assert prompt.count("shape - Drawback:") == 12
