@@ -11,8 +11,7 @@ from ..sandbox.confinement import Confinement, prove_confinement
 from ..sandbox.parcel import ROOT, pack
 from ..sandbox.pool import Executor, LocalPool
 from ..sandbox.worker import Json
-from .inventory import under
-from .naming import task_ref
+from .naming import task_ref, under
 
 if TYPE_CHECKING:
     from ..sandbox.cluster import Cluster

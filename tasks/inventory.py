@@ -5,9 +5,8 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..core.brief import TaskRef
 from .loading import Loaded
-from .naming import BUILT_IN, PROBLEM_OPTIONS, is_python
+from .naming import is_python
 from .slicing import imported_modules
 
 _NOT_DATA = ("pyvenv.cfg", "conda-meta", "run.sqlite")
@@ -37,17 +36,6 @@ def declared_paths(loaded: Loaded) -> list[Path]:
     """`Task.files` as absolute paths, with their links unresolved."""
     entries = (loaded.folder / Path(entry).expanduser() for entry in loaded.task.files)
     return [Path(os.path.normpath(entry)) for entry in entries]
-
-
-def under(root: str, ref: TaskRef) -> TaskRef:
-    """The same task, once its files lie under `root`."""
-    if ref.source not in BUILT_IN:
-        return TaskRef(source=root + ref.source)
-    options = dict(ref.options)
-    for name in PROBLEM_OPTIONS:
-        if isinstance(entries := options.get(name), list):
-            options[name] = [f"{root}{entry}" if is_python(entry) else entry for entry in entries]
-    return TaskRef(source=ref.source, options=options)
 
 
 def _named_in(file: Path, folders: set[Path]) -> Iterator[Path]:

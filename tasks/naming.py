@@ -44,3 +44,14 @@ def _existing(entry: str | Path, kind: str) -> Path:
     if not path.is_file():
         raise unknown(kind, str(entry), sorted(map(str, path.parent.glob("*.py"))))
     return path.resolve()
+
+
+def under(root: str, ref: TaskRef) -> TaskRef:
+    """The same task, once its files lie under `root`."""
+    if ref.source not in BUILT_IN:
+        return TaskRef(source=root + ref.source)
+    options = dict(ref.options)
+    for name in PROBLEM_OPTIONS:
+        if isinstance(entries := options.get(name), list):
+            options[name] = [f"{root}{entry}" if is_python(entry) else entry for entry in entries]
+    return TaskRef(source=ref.source, options=options)

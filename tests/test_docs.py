@@ -1,7 +1,5 @@
-import os
 import re
-import subprocess
-import sys
+import shlex
 import tomllib
 from pathlib import Path
 
@@ -9,6 +7,7 @@ import pytest
 
 from stable_aad import api
 from stable_aad.api.configuration import new_settings
+from stable_aad.cli.main import app
 from stable_aad.core.settings import Settings
 
 ROOT = Path(__file__).parents[1]
@@ -25,17 +24,12 @@ def blocks(name, language):
     return found
 
 
-def run(folder, *command):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def test_the_debugging_walk_through_runs_as_written(tmp_path):
-    printed = run(tmp_path, "sh", "-exc", "".join(blocks("debugging", "sh")))
+def test_the_debugging_walk_through_runs_as_written(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for line in "".join(blocks("debugging", "sh")).replace("\\\n", "").splitlines():
+        program, *words = shlex.split(line)
+        assert program == "stable" and not app(words, standalone_mode=False), line
+    printed = capsys.readouterr().out
     for shown in blocks("debugging", "text"):
         assert shown in printed
     assert printed.count("The replay matches") == 3
@@ -43,9 +37,10 @@ def test_the_debugging_walk_through_runs_as_written(tmp_path):
     assert "mine" in {row.name for row in api.show(tmp_path / "runs" / "c").candidates}
 
 
-def test_the_python_page_runs_as_written(tmp_path):
-    printed = run(tmp_path, sys.executable, "-c", "".join(blocks("python", "python")))
-    assert printed.split()[-1] == api.show(tmp_path / "runs" / "c").champion.id
+def test_the_python_page_runs_as_written(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec("".join(blocks("python", "python")), {})
+    assert capsys.readouterr().out.split()[-1] == api.show(tmp_path / "runs" / "c").champion.id
 
 
 def test_the_diagram_is_the_real_graph():

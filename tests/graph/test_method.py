@@ -127,10 +127,11 @@ def test_broken_code_gets_two_repairs_and_uses_no_evaluation(tmp_path):
         name = wanted(prompt)[0]
         return block(name, f"def {name}(v):\n    return v / 0 + {len(prompt)}")
 
-    summary = search(tmp_path / "run", overriding(mutate=broken, repair=broken), audit="off")
+    answer = overriding(mutate=broken, repair=broken)
+    summary = search(tmp_path / "run", answer, evaluations=7, audit="off")
     mutants = [api.show(summary.folder, r.id) for r in summary.candidates if len(r.parents) == 1]
     failed = [m for m in mutants if m.candidate.source == "failed"]
-    assert failed and summary.evaluations.used == 14
+    assert failed and summary.evaluations.used == 7
     for mutant in failed:
         assert (mutant.candidate.repairs, mutant.candidate.evaluated) == (2, False)
         assert mutant.candidate.fitness is None and mutant.candidate.id not in summary.archive
@@ -194,7 +195,9 @@ def test_a_finalist_that_fails_on_fresh_seeds_is_not_the_champion(tmp_path):
     ("method", "level"), [("stable-global", "upper"), ("stable-local", "lower")]
 )
 def test_an_ablation_runs_one_level(tmp_path, method, level):
-    assert set(levels(search(tmp_path / "run", method=method, audit="off"))) == {"initial", level}
+    summary = search(tmp_path / "run", method=method, evaluations=9, audit="off")
+    assert set(levels(summary)) == {"initial", level}
+    assert summary.candidates[-1].phase > 2
 
 
 def test_the_fitness_ablation_never_inherits(tmp_path, finished):

@@ -139,7 +139,7 @@ def test_mistakes_are_told_in_the_users_terms(tmp_path, fields, words):
         check_task(task)
         files = declared_files(task, tmp_path, [tmp_path / "mine.py"])
         splits = {"train": [], "holdout": []}
-        describing.describe(Loaded(task, "mine", tmp_path, files, "", False, splits))
+        describing.describe(Loaded(task, "mine", tmp_path, files, [], [], "", False, splits))
 
 
 def test_tasks_are_found_by_name_or_path(tmp_path, monkeypatch):
