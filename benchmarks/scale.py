@@ -1,6 +1,7 @@
 """A run of 1,500 evaluations beside one of 150: time, disk and memory."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
@@ -31,9 +32,20 @@ def measure(folder: Path, quick: bool) -> Iterator[Figure]:
         )
 
 
+def _sampled() -> Callable[[str], str]:
+    """Like a model's, the reply to a repeated prompt differs, or a long run would stall."""
+    asked: Counter[str] = Counter()
+
+    def answer(prompt: str) -> str:
+        asked[prompt] += 1
+        return reply(f"{asked[prompt]}\n{prompt}")
+
+    return answer
+
+
 def _costs(run: Path, budget: int) -> dict[str, float]:
     peak = 0.0
-    with ModelServer(reply) as server, ThreadPoolExecutor(1) as thread:
+    with ModelServer(_sampled()) as server, ThreadPoolExecutor(1) as thread:
         model = {"model": "scripted", "base_url": server.url}
         running = thread.submit(search, TOY, run, **model, evaluations=budget, repeats=1)
         while wait([running], timeout=0.1).not_done:

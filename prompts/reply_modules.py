@@ -156,6 +156,8 @@ def assemble(
         return home.code + "\n"
     lenders = _lenders(home, modules) | {n: m for n, m in chosen.items() if n in m.providers}
     kept = dict.fromkeys(home.kept_for(roots), home)
+    shared = (module for module in modules if not (module.functions or module.examples))
+    kept |= {s: module for module in shared for s in module.providers.get("*", [])}
     needed = [(name, home) for name in sorted({*roots, *(n for s in kept for n in s.scope.used)})]
     resolved: set[str] = set()
     while needed:

@@ -233,6 +233,11 @@ def test_a_corrected_function_keeps_the_imports_of_its_first_version():
     assert ideas(text) == {"pick": "Take the best."}
 
 
+def test_a_star_import_in_its_own_block_is_kept():
+    text = fenced("from math import *\n") + fenced("def pick(xs):\n    return ceil(xs[0])\n")
+    assert run(codes(text)["pick"])["pick"]([1.5]) == 2
+
+
 def test_nothing_is_borrowed_from_an_example():
     code = "def pick(xs):\n    return size\n"
     assert codes(fenced(code) + fenced("size = 3\npick([])\n")) == {"pick": code}
