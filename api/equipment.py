@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ..checkpoints.store import Header
-from ..core.brief import Brief, TaskRef
+from ..core.brief import TaskRef
 from ..core.errors import StableError, UsageError
 from ..core.settings import FROM_PYTHON, OFFLINE, STEPS, Settings
 from ..models.chat_designer import ChatDesigner
@@ -132,15 +132,6 @@ class Equipment:
             raise StableError(
                 f"Generated code cannot be confined on {where}. {' '.join(self._gaps)}"
                 " Pass --unconfined to run it with all of your own permissions."
-            )
-
-    def same_task(self, bench: Bench, brief: Brief, folder: Path) -> None:
-        """Refuse to add to a run whose task has changed."""
-        if self.wait(bench.describe(brief)).fingerprint != brief.fingerprint:
-            raise StableError(
-                f"The task {brief.name} has changed since the run began, so new scores would not"
-                " compare with the old. Restore it, or keep the designs and score them again with"
-                f" `stable fork {folder} --remeasure --out DIR`."
             )
 
 

@@ -24,6 +24,7 @@ from ..tasks.naming import task_ref
 from .algorithms import resolve_all
 from .configuration import changed_settings, new_settings
 from .equipment import Equipment, locate_task, relative_task, workers
+from .task_changes import require_same_task
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -89,7 +90,7 @@ def open_run(
             store.calls.total().calls or header.forked_from or chosen.start
         )
         bench = kit.bench(ref, chosen, trusted=trusted)
-        kit.same_task(bench, header.brief, store.folder)
+        kit.wait(require_same_task(bench, store))
         changed = chosen.without_command() != stored
         if changed or store.status()[0] != "finished":
             kit.check_models()

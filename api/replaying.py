@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import math
 import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -23,6 +22,7 @@ from ..tasks.bench import Bench
 from .configuration import changed_settings
 from .driving import advance
 from .equipment import Equipment, locate_task, workers
+from .task_changes import difference, require_same_task
 
 
 class Difference(Value):
@@ -67,7 +67,7 @@ def replay(
         bench = Bench(header.task)
         if reevaluate:
             bench = kit.bench(locate_task(header, store.folder, task), chosen, trusted=False)
-            kit.same_task(bench, header.brief, store.folder)
+            kit.wait(require_same_task(bench, store, probe=False))
         context = _Replay(store, {}, bench, kit.background.loop, workers(chosen), listener)
         context.reevaluate = reevaluate
         return kit.wait(context.play(scratch))
@@ -113,7 +113,7 @@ class _Replay(RunContext):
         if kind == "measurement" and self.reevaluate:
             again = await find_out()
             self._reevaluated += 1
-            if what := _measured_differently(Measurement(**stored), Measurement(**again)):
+            if what := difference(Measurement(**stored), Measurement(**again)):
                 self._differences.append((place, what))
         await asyncio.sleep(0)
         return stored
@@ -144,19 +144,6 @@ class _Replay(RunContext):
 
 def _order(place: Place) -> tuple[int, int]:
     return place.tick, int(place.candidate[1:]) if place.candidate else 10**9
-
-
-def _measured_differently(stored: Measurement, again: Measurement) -> str | None:
-    if stored.cause != again.cause or len(stored.scores) != len(again.scores):
-        return f"It {_fate(stored)} in the record, and now it {_fate(again)}."
-    pairs = zip(stored.scores, again.scores, strict=True)
-    if all(math.isclose(old, new, rel_tol=1e-9, abs_tol=1e-12) for old, new in pairs):
-        return None
-    return f"The scores were {list(stored.scores)}, and are now {list(again.scores)}."
-
-
-def _fate(measurement: Measurement) -> str:
-    return f"fails ({measurement.cause})" if measurement.cause else "succeeds"
 
 
 def _first_change(stored: Any, value: Any, path: str = "") -> str:

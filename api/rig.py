@@ -61,4 +61,7 @@ class Rig:
         if outcome.error in self.errors:
             return self.tell("failed", f"{heading}, with an error that is shown above.")
         self.errors.add(outcome.error)
-        self.tell("failed", f"{heading}:\n{outcome.error}{_CURES.get(outcome.cause or '', '')}")
+        cure = _CURES.get(outcome.cause or "", "")
+        if outcome.cause == "exception" and "PermissionError" in outcome.error:
+            cure = "\nIf `solve` or a component needs a file, list it in the task's `files`."
+        self.tell("failed", f"{heading}:\n{outcome.error}{cure}")

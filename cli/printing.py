@@ -152,6 +152,10 @@ def _outcome(summary: "Summary") -> None:
     )
     if fates:
         say(f"{fates.total()} candidates: {', '.join(f'{n} {fate}' for fate, n in fates.items())}")
+    for row in summary.candidates:
+        if row.name and row.source == "failed":
+            look = command("show", summary.folder, row.id)
+            say(f"The algorithm {row.name} failed ({row.cause}). See `{look}`.", "yellow")
     if account.calls:
         say(f"{', '.join(account.models)}: {usage_line(account)}")
     if account.fallbacks:

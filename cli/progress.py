@@ -55,6 +55,11 @@ class Progress:
             case Delivered():
                 if self._count(event.candidate):
                     self._tell_best(event.candidate)
+                elif event.candidate.name and (error := event.candidate.error):
+                    last = error.strip().splitlines()[-1]
+                    say(
+                        f"The algorithm {event.candidate.name} fails: {last}", "yellow", console=err
+                    )
             case NodeRan():
                 self._node_ran(event)
 

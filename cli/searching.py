@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .. import api
+from ..core.errors import TaskError
 from . import options, printing
 from .options import LIMITS, MACHINE, MODEL, SEARCH, Json, MovedTask, Run, Until, with_settings
 from .text import command, err, say
@@ -108,7 +109,11 @@ def _pauses(json: bool, settings: dict[str, Any]) -> Iterator[None]:
         if json:
             printing.as_json(summary)
         say(f"Paused. {summary.reason}", "yellow", console=err)
-        say(f"Nothing is lost. Go on with:\n  {_again(summary.folder, settings)}", console=err)
+        when = "Go on" if isinstance(pause, KeyboardInterrupt) else "Once that is settled, go on"
+        say(f"Nothing is lost. {when} with:\n  {_again(summary.folder, settings)}", console=err)
+        if isinstance(pause.__cause__, TaskError):
+            fork = command("fork", summary.folder, "--remeasure", "--out", "DIR")
+            say(f"If you edit the task, keep the run's designs with:\n  {fork}", console=err)
         raise typer.Exit(130 if isinstance(pause, KeyboardInterrupt) else 1) from None
 
 

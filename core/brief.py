@@ -45,6 +45,8 @@ class Brief(Value):
     """By split, what `Task.calibrate` gave for each instance."""
     fingerprint: str
     """Changes when the task does, so that two fitness scales are never mixed."""
+    neighbours: str = ""
+    """Changes with the other files that its code names: a simulator, data, or only a log."""
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -1,16 +1,19 @@
-"""The files that a task needs on a machine that has none of them."""
+"""The files that a task needs: to send them to another machine, and to notice a change."""
 
 import ast
+import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ..core.algorithm import digest
 from .loading import Loaded
 from .naming import is_python
 from .slicing import imported_modules
 
 _NOT_DATA = ("pyvenv.cfg", "conda-meta", "run.sqlite")
 """What marks a folder as an environment or a run."""
+_MOST_HASHED_BYTES = 10**7
 
 
 def inventory(loaded: Loaded) -> list[Path]:
@@ -30,6 +33,20 @@ def inventory(loaded: Loaded) -> list[Path]:
             found |= new
             pending += filter(is_python, new)
     return sorted(found)
+
+
+def neighbours_digest(loaded: Loaded) -> str:
+    """Of the files that its code names, and that loading did not read."""
+    files = {path for path in inventory(loaded) if path.is_file() and os.access(path, os.R_OK)}
+    states = sorted(map(_state, files - {*loaded.sources, *loaded.read}))
+    return digest(states) if states else ""
+
+
+def _state(path: Path) -> str:
+    status = path.stat()
+    if status.st_size > _MOST_HASHED_BYTES:
+        return f"{status.st_size} {status.st_mtime_ns}"
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def declared_paths(loaded: Loaded) -> list[Path]:

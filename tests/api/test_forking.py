@@ -79,6 +79,18 @@ def test_a_changed_task_is_refused_and_remeasured_on_one_scale(tmp_path):
     assert summary.evaluations.used == len(old) + 14 - paused.evaluations.used
 
 
+def test_a_changed_file_that_score_reads_is_refused_only_if_scores_move(tmp_path):
+    price = "float((__import__('pathlib').Path(__file__).parent / 'price.txt').read_text())"
+    task = toy_copy(tmp_path, "** 2 - 10", f"** 2 * {price}")
+    (tmp_path / "price.txt").write_text("1")
+    search(tmp_path / "run", task=task, until="upper")
+    (tmp_path / "price.txt").write_text("10")
+    with pytest.raises(api.StableError, match=r"names has changed.*--remeasure"):
+        api.step(tmp_path / "run", model=ScriptedModel())
+    (tmp_path / "price.txt").write_text("1.0")
+    assert api.step(tmp_path / "run", model=ScriptedModel()).ran
+
+
 def test_show_at_a_checkpoint_gives_the_archive_and_state_of_that_time(finished):
     then = api.show(finished.folder, at=point(finished.folder, "select", 2).number)
     assert sorted(then.archive) == [row.id for row in then.candidates] == ["A1", "A2", "A3", "A4"]

@@ -52,10 +52,24 @@ def test_evaluate_gives_the_fitness_that_a_run_measured(finished):
     assert json.loads(done.stdout).items() >= {"fitness": first.fitness, "error": None}.items()
 
 
-def test_an_algorithm_that_fails_exits_with_1(tmp_path):
+@pytest.fixture
+def broken(tmp_path):
+    (tmp_path / "mine").mkdir()
     for name in ("shape", "shift"):
-        (tmp_path / f"{name}.py").write_text(f"def {name}(x):\n    return 1 / 0\n")
-    done = stable("evaluate", TOY, tmp_path, "--json")
+        (tmp_path / "mine" / f"{name}.py").write_text(f"def {name}(x):\n    return 1 / 0\n")
+    return tmp_path / "mine"
+
+
+def test_a_users_own_algorithm_that_fails_in_a_run_is_named(tmp_path, broken, capsys):
+    with progress.Progress() as view:
+        summary = search(tmp_path / "run", start=[broken], evaluations=4, listener=view)
+    printing.overview(summary)
+    printed = capsys.readouterr()
+    assert "mine fails: ZeroDivisionError" in printed.err and "mine failed" in printed.out
+
+
+def test_an_algorithm_that_fails_exits_with_1(broken):
+    done = stable("evaluate", TOY, broken, "--json")
     result = json.loads(done.stdout)
     assert (done.returncode, result["fitness"]) == (1, None)
     assert "ZeroDivisionError" in result["error"]
