@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from ..core.algorithm import Candidate
     from ..nodes.events import NodeRan
 
-NO_MODEL = """This run used no model: the offline designer only recombines components and perturbs
-their constants. To have a model write them, name one, such as
+NO_MODEL = """This run used no model: the offline designer only recombines components and
+perturbs their constants. To have a model write them, name one, such as
   --model deepseek:deepseek-flash   with DEEPSEEK_API_KEY set
   --model ollama:NAME               for a local model
   --model relay:DIR                 to answer through files, with no key"""

@@ -15,7 +15,7 @@ from ..core.algorithm import Candidate
 from ..core.estimate import estimate
 from ..core.settings import STEPS
 from ..nodes.events import Busy, Delivered, Event, NodeRan, Opened, Pausing
-from .text import count, duration, err, number, one_line, say, usage_line
+from .text import count, duration, err, number, one_line, plain, say, usage_line
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _TREND_WIDTH = 24
@@ -69,7 +69,7 @@ class Progress:
             self._count(candidate)
         self._used_at_start, self._began = self._used, time.monotonic()
         for line in introduction(event, self._announce):
-            say(line, console=err)
+            _tell(line)
         if err.is_terminal and not err.is_dumb_terminal:
             self._live = Live(console=err, get_renderable=self._view, transient=True)
             self._live.start()
@@ -94,7 +94,7 @@ class Progress:
             f"{n}: {idea}" if named else idea for idea, n in ideas.items()
         )
         text = f"New best {best.id}, {number(best.fitness)}. {about}"
-        say(one_line(text, 2 * err.width - 2), "green", console=err)
+        _tell(one_line(text, 2 * err.width - 16), "green")
 
     def _node_ran(self, event: NodeRan) -> None:
         self._usage = event.usage
@@ -135,6 +135,11 @@ class Progress:
         return Group(Text(), budget, *rows)
 
 
+def _tell(text: str, style: str | None = None) -> None:
+    """A terminal would break a long line within a word."""
+    err.print(plain(text), style=style, soft_wrap=not err.is_terminal)
+
+
 def trend(losses: list[float]) -> str:
     """A line of blocks that rises as the best gets better."""
     worst, span = losses[0], losses[0] - losses[-1]
@@ -149,7 +154,8 @@ def introduction(event: Opened, with_estimate: bool) -> list[str]:
     confinement = f"confined by {event.confinement}" if event.confinement else "NOT confined"
     lines = [
         f"{settings.method} on {brief.name}, with {designer}",
-        f"Run: {event.folder}. Candidates are {confinement}.",
+        f"Run: {event.folder}",
+        f"Candidates are {confinement}.",
     ]
     if with_estimate:
         guess = estimate(brief, settings)
