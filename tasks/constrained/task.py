@@ -97,7 +97,7 @@ def make_task(
         oracle=Oracle(_answer, budget=evaluations, batch=True),
         preload=("moocore", "scipy.spatial.distance", "scipy.special"),
         starters=STARTERS,
-        named={"ccmo": _pieces("ccmo", "cdp", "ccmo")},
+        named={"ccmo": _pieces("ccmo", "cdp", "ccmo"), "champion": _pieces(*["champion"] * 3)},
         reveal=partial(_reveal, size=size, budget=evaluations),
         calibrate=partial(_calibrate, size=size, budget=evaluations) if own else None,
         sketch=partial(_sketch, size=size),

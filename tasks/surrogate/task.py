@@ -56,6 +56,9 @@ def _pieces(**files: str) -> dict[str, Path]:
     return {name: HERE / "pieces" / name / f"{file}.py" for name, file in files.items()}
 
 
+CHAMPION = _pieces(
+    **dict.fromkeys(("sample", "surrogate", "reproduce", "survive", "infill"), "champion")
+)
 STARTERS = {
     f"{survive}-{model}": _pieces(
         sample="latin", surrogate=model, reproduce=reproduce, survive=survive, infill="best"
@@ -127,6 +130,7 @@ def make_task(
             "sklearn.svm",
         ),
         starters=STARTERS,
+        named={"champion": CHAMPION},
         prepare=prepare,
         reveal=partial(_reveal, n_init=initial, budget=evaluations),
         calibrate=partial(_calibrate, n_init=initial, budget=evaluations) if own else None,

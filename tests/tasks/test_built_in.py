@@ -50,6 +50,12 @@ def test_the_loop_and_the_components_need_nothing_from_us(task):
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+def test_the_champion_runs(task):
+    instance = next(iter(task.train.values()))
+    assert -1 < task.score(*run(task, task.named["champion"], instance)) <= 0
+
+
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 def test_nothing_that_the_model_reads_names_a_benchmark(task):
     texts = [task.description, str(task.components), *(path.read_text() for path in pieces(task))]
     assert not re.search(r"(?i)\b(mw|ctp|dtlz|uf)\d*\b", "\n".join(texts))

@@ -14,7 +14,7 @@ TASK = make_task(evaluations=130, size=20)
 NSGA2 = TASK.starters["nsga2-cdp"]
 MW5 = TASK.train["MW5"]
 PIECES = {
-    name: sorted({pieces[name] for pieces in [*TASK.starters.values(), *TASK.named.values()]})
+    name: sorted({pieces[name] for pieces in [*TASK.starters.values(), TASK.named["ccmo"]]})
     for name in NSGA2
 }
 # Mean hypervolume over 20 seeds and its deviation, from a separate implementation.
@@ -42,7 +42,7 @@ def test_the_default_task():
     task = make_task()
     assert list(task.train) == ["MW4", "MW5", "MW9", "MW10"]
     assert list(task.holdout) == [f"MW{k}" for k in (1, 2, 3, 6, 7, 8, 11, 12, 13, 14)]
-    assert [*task.starters, *task.named] == list(EXPECTED)
+    assert [*task.starters, *task.named] == [*EXPECTED, "champion"]
     assert (task.oracle.budget, task.maximize, task.calibrate) == (10_000, False, None)
 
 
