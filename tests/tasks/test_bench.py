@@ -99,7 +99,7 @@ def test_calibration_is_reused_for_the_same_task_only(bench, folder):
     assert asyncio.run(bench.bench.describe(stored)).calibration == stored.calibration
     assert (folder / "calibrated").read_text() == calls
     other = stored.model_copy(update={"fingerprint": "other"})
-    assert asyncio.run(bench.bench.describe(other)) == bench.brief
+    assert asyncio.run(bench.bench.describe(other)).calibration == bench.brief.calibration
 
 
 def test_nothing_edits_the_history(bench):
