@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +10,11 @@ from ..checkpoints.saver import Checkpoint, copy_checkpoints, find_checkpoint
 from ..checkpoints.store import RunStore
 from ..core.algorithm import Algorithm
 from ..core.errors import UsageError
-from ..core.settings import Settings
-from ..graph.methods import family
+from ..core.settings import Settings, family
 from ..tasks.naming import task_ref
 from .algorithms import resolve, resolve_all
 from .configuration import changed_settings
-from .equipment import Equipment, locate_task, relative_task
+from .equipment import Equipment, locate_task
 from .opening import BEGINNING, SCALE, new_header, refuse_changes, require_room
 from .summary import Summary, summarise
 
@@ -83,14 +81,8 @@ def _copy_past(
         if task is not None:
             raise
         ref = old.task  # a fork runs nothing, so the task can be named on resume
-    header = old.model_copy(
-        update={
-            "id": secrets.token_hex(4),
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
-            "task": ref,
-            "task_from_run": relative_task(ref, folder),
-            "forked_from": _origin(source, point),
-        }
+    header = new_header(secrets.token_hex(4), ref, old.brief, settings, folder).model_copy(
+        update={"seed": old.seed, "forked_from": _origin(source, point)}
     )
     with RunStore.create(folder, header) as store:
         store.copy_prefix(source, point.tick, point.phase + 1)

@@ -44,5 +44,3 @@ STABLE = Wiring(
     first_node={MUTATION: "mutate"} | dict.fromkeys(CROSSOVERS, "crossover"),
     connect=_connect,
 )
-NODES = STABLE.nodes
-build_graph = STABLE.build
