@@ -57,9 +57,11 @@ class Audit(Value):
 def finalists(
     candidates: Sequence[Candidate], archive: Sequence[Candidate], size: AuditSize
 ) -> list[Candidate]:
+    """The best start is one too, since all that passed it in the search may have been lucky."""
     measured = [c for c in ranked(candidates) if c.source == "measured"]
     heirs = [c for c in ranked(archive) if c.source == "inherited"]
-    return measured[: size.measured] + heirs[: size.heirs]
+    chosen, starter = measured[: size.measured] + heirs[: size.heirs], best_starter(candidates)
+    return chosen if starter is None or starter in chosen else [*chosen, starter]
 
 
 def best_starter(candidates: Sequence[Candidate]) -> Candidate | None:

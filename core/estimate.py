@@ -100,4 +100,5 @@ def _audit_passes(brief: Brief, settings: Settings) -> float:
     size = SIZES[settings.audit]
     reported = 2 + (len(brief.roles) if size.contributions and len(brief.roles) > 1 else 0)
     holdout = 2 * size.holdout_seeds * len(brief.holdout) / len(brief.train)
-    return (size.measured + size.heirs) * size.final_seeds + reported * size.report_seeds + holdout
+    finalists = size.measured + size.heirs + 1
+    return finalists * size.final_seeds + reported * size.report_seeds + holdout

@@ -20,12 +20,14 @@ async def audit(state: SearchState, run: RunContext) -> Update:
     best, starter = best_measured(everyone), best_starter(everyone)
     if best is None:
         raise Fault("The budget is spent and no algorithm works. Raise --evaluations to go on.")
-    result = Audit(mode=mode, champion=best.id)
+    result, place = Audit(mode=mode, champion=best.id), Place(state["phase"], "audit", detail=mode)
     if mode != "off":
         auditor = Auditor(run, Place(state["phase"], "audit"), SIZES[mode], run.time_limit(state))
         contenders = finalists(everyone, run.candidates(state["archive"]), auditor.size)
+        if stored := run.store.records.get(place):  # it replays, whichever release chose them
+            contenders = list(run.candidates(stored["finalists"]))
         result = await auditor.audit(result, contenders, starter)
-    run.settle(Place(state["phase"], "audit", detail=mode), "audit", result.model_dump(mode="json"))
+    run.settle(place, "audit", result.model_dump(mode="json"))
     run.set_status("finished")
     return {"champion": result.champion}
 

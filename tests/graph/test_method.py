@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import zlib
 from statistics import fmean
 
 import pytest
@@ -98,7 +99,8 @@ def test_the_audit_picks_and_reports_on_seeds_that_the_search_never_used(long):
     (audit,) = record(summary, "audit").values()
     measured = sorted((c for c in candidates.values() if c.evaluated), key=lambda c: c.fitness)
     heirs = [name for name in summary.archive if candidates[name].source == "inherited"]
-    assert list(audit["finalists"]) == [c.id for c in measured[:5]] + heirs[:5]
+    best = [c.id for c in measured[:5]]
+    assert list(audit["finalists"]) == [*best, *heirs[:5], summary.baseline.id]
     assert audit["champion"] == min(
         audit["finalists"], key=lambda n: audit["finalists"][n]["fitness"]
     )
@@ -176,6 +178,26 @@ def test_higher_is_better_scores_are_ranked_and_shown_as_the_user_defined_them(t
     fitness = {row.id: row.fitness for row in summary.candidates if row.source == "measured"}
     assert fitness[summary.best] == max(fitness.values()) > 0
     assert summary.champion.audit_fitness >= summary.baseline.audit_fitness
+
+
+def test_designs_that_only_suit_the_seeds_of_the_search_lose_to_the_best_start(tmp_path):
+    task = toy_copy(
+        tmp_path,
+        "def solve(algorithm, x, rng):\n",
+        "def solve(algorithm, x, rng):\n"
+        "    if algorithm.shape(0):\n"
+        "        return 2.5 * x + 4 if rng.bit_generator.seed_seq.entropy < 600 else 0.0\n",
+    )
+
+    def lucky(prompt):
+        return block("shape", f"def shape(x):\n    return {zlib.crc32(prompt.encode())}")
+
+    answer = overriding(mutate=lucky, crossover=lucky)
+    summary = search(tmp_path / "run", answer, task=task, method="stable-global", audit="quick")
+    fitness = {row.id: row.fitness for row in summary.candidates if row.source == "measured"}
+    assert sum(value < fitness[summary.baseline.id] for value in fitness.values()) >= 3
+    assert summary.champion.id == summary.baseline.id
+    assert api.replay(summary.folder).matches
 
 
 def test_a_finalist_that_fails_on_fresh_seeds_is_not_the_champion(tmp_path):
