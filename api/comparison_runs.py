@@ -1,6 +1,8 @@
 """A comparison's runs: what identifies each, which workers do it, and what became of it."""
 
 import asyncio
+import logging
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +23,7 @@ from .equipment import Equipment
 
 _INFEASIBLE = "no feasible point"
 """How the constrained task fails such a run under IGD+."""
+_log = logging.getLogger(__name__)
 
 
 class Stored(Value):
@@ -33,6 +36,15 @@ class Stored(Value):
         if self.outcome.status == "failed":
             return self.limits == limits
         return all(old <= new for old, new in zip(self.limits, limits, strict=True))
+
+
+class Checked(Value):
+    """What is known of the other files that a suite's code names: a simulator, data, or a log."""
+
+    neighbours: str = ""
+    """Their digest when the stored runs were last checked."""
+    editions: dict[str, str] = {}
+    """By problem, their digest when its results last changed."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +63,12 @@ class Venue:
     brief: Brief
     bench: Bench
     referees: Executor
+    kept_boxes: bool
+    """Whether an earlier command measured the brief's calibration."""
 
 
 class Runner:
-    """Making one loads the problems and the algorithms."""
+    """Making one loads the problems and the algorithms, and sets aside outdated runs."""
 
     def __init__(self, plan: Plan, settings: Settings, kit: Equipment, results: Results) -> None:
         self._plan, self._settings, self._kit, self._results = plan, settings, kit, results
@@ -64,6 +78,7 @@ class Runner:
         self._entered = [self._enter(choice) for choice in plan.choices]
         self.problems = self._base.holdout
         self.entrants = [entrant for entrant, _ in self._entered]
+        self._check_neighbours()
 
     def jobs(self) -> list[Job]:
         return [
@@ -76,9 +91,11 @@ class Runner:
     def key(self, job: Job) -> str:
         protocol, entrant = self._plan.protocol, job.entrant
         rules = [protocol.task, BUILT_IN[protocol.task], protocol.indicator, protocol.evaluations]
-        problem: list[object] = [self.problems[job.problem]]
+        name = self.problems[job.problem]
+        problem: list[object] = [name]
         if protocol.indicator == "hv":  # a file can be edited, and with it the scale
-            problem += [self._base.fingerprint, self._calibration(job)]
+            version = self._base.fingerprint + self._checked.editions.get(name, "")
+            problem += [version, self._calibration(job)]
         return digest([rules, problem, entrant.code_hash, entrant.population, job.seed])
 
     def stored(self, job: Job) -> Outcome | None:
@@ -106,12 +123,47 @@ class Runner:
         if population not in self._venues:
             kit, ref = self._kit, self._plan.ref(population)
             bench = kit.bench(ref, self._settings, trusted=self._trusted)
-            key = digest(ref.model_dump(mode="json"))
-            brief = kit.wait(bench.describe(self._results.get(key, Brief)))
-            self._results.put(key, brief)  # with the boxes, which cost runs of their own
+            known = self._results.get(self._brief_key(population), Brief)
+            brief = self._describe(bench, population, known)
+            kept_boxes = known is not None and known.fingerprint == brief.fingerprint
             referees = bench.workers_for(f"{competitors.__name__}.referee:Referee")
-            self._venues[population] = Venue(brief, bench, referees)
+            self._venues[population] = Venue(brief, bench, referees, kept_boxes)
         return self._venues[population]
+
+    def _describe(self, bench: Bench, population: int, known: Brief | None) -> Brief:
+        """The brief is stored for its boxes, which cost runs of their own."""
+        brief = self._kit.wait(bench.describe(known))
+        self._results.put(self._brief_key(population), brief)
+        return brief
+
+    def _brief_key(self, population: int) -> str:
+        return digest(self._plan.ref(population).model_dump(mode="json"))
+
+    def _check_neighbours(self) -> None:
+        """A changed file may be a mere log, so a problem's runs stay if one of them repeats."""
+        key, now = digest(["checked", self._base.fingerprint]), self._base.neighbours
+        self._checked = self._results.get(key, Checked) or Checked()
+        if self._checked.neighbours == now:
+            return
+        changed = [name for i, name in enumerate(self.problems) if not self._repeats(i)]
+        population = self._plan.protocol.population
+        if changed and (venue := self._venues[population]).kept_boxes:
+            names = ", ".join(changed)
+            _log.info("A file that the problems name has changed. Beginning anew on %s.", names)
+            self._base = self._describe(venue.bench, population, None)
+        editions = self._checked.editions | dict.fromkeys(changed, f"/{now}")
+        self._checked = Checked(neighbours=now, editions=editions)
+        self._results.put(key, self._checked)
+
+    def _repeats(self, problem: int) -> bool:
+        """Whether its quickest stored run gives the same again. A score of 0 would prove little."""
+        stored = [(job, self.stored(job)) for job in self.jobs() if job.problem == problem]
+        scored = [(old.cpu_seconds, job, old.value) for job, old in stored if old and old.value]
+        if not scored:
+            return False
+        _, job, value = min(scored, key=lambda entry: entry[0])
+        again = self._outcome(job.seed, self._kit.wait(self._measure(job)))
+        return math.isclose(value, again.value or 0, rel_tol=1e-9)
 
     def _enter(self, choice: Choice) -> tuple[Entrant, Algorithm | str]:
         source, population = choice.source, choice.population or self._plan.protocol.population

@@ -179,6 +179,48 @@ def test_another_protocol_or_an_edited_problem_reuses_nothing(tmp_path):
         assert (counts[0], result.cell("nsga2", "inside").mean) == (kept, value)
 
 
+READERS = """
+from pathlib import Path
+from pymoo.core.problem import Problem
+
+HERE = Path(__file__).parent
+
+class Read(Problem):
+    def __init__(self, source, **points):
+        super().__init__(n_var=2, n_obj=2, xl=0, xu=1)
+        vars(self).update(points, source=source)
+
+    def _evaluate(self, x, out):
+        with open(HERE / "calls.log", "a") as log:
+            log.write("called")
+        out["F"] = 0 * x + float((HERE / self.source).read_text())
+
+BOX = {"ideal_point": [0, 0], "reference_point": [2, 2]}
+problems = {"a": Read("a.txt", **BOX), "b": Read("b.txt", **BOX)}
+"""
+
+
+def test_a_problem_whose_data_has_changed_is_run_again_and_a_grown_log_costs_nothing(tmp_path):
+    own = tmp_path / "own.py"
+    own.write_text(READERS)
+    (tmp_path / "b.txt").write_text("1")
+    for data, kept, value in [("1", 0, 0.25), ("1.5", 1, 0.0625), ("1.5", 2, 0.0625)]:
+        (tmp_path / "a.txt").write_text(data)
+        result, counts = compare("nsga2", own, tmp_path / "out", runs=1)
+        assert (counts[0], [cell.mean for cell in result.cells]) == (kept, [value, 0.25])
+
+
+@pytest.mark.slow
+def test_changed_data_gets_the_box_that_a_new_folder_would(tmp_path):
+    own = tmp_path / "own.py"
+    own.write_text(f'{READERS.replace("0 * x", "x")}\nproblems = [Read("a.txt")]')
+    means = []
+    for data, out in [("1", "old"), ("1.2", "old"), ("1.2", "new")]:
+        (tmp_path / "a.txt").write_text(data)
+        means.append(compare("nsga2", own, tmp_path / out, runs=1)[0].cells[0].mean)
+    assert means[1] == means[2] > 0
+
+
 @pytest.mark.slow
 def test_two_populations_share_one_measured_box(tmp_path):
     text = PROBLEMS.replace("0 * x + 1", "x if len(x) == 20 else 0 * x + 0.001")
