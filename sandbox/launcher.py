@@ -97,4 +97,8 @@ def _clean_environment(scratch: Path) -> dict[str, str]:
         "JOBLIB_MULTIPROCESSING": "0",
         # Or each thread would reserve 64 MB of the memory limit.
         "MALLOC_ARENA_MAX": "1",
+        # Or glibc would hand NumPy's temporary arrays back to the system, and fault them in again.
+        # These are the most that it would raise them to by itself.
+        "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+        "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
     }
