@@ -8,6 +8,7 @@ from . import comparison_table as table
 from .comparison_data import COMPARISON, Comparison
 from .comparison_table import Column, Entry
 from .escaping import as_csv, as_markdown, printable
+from .writing import write_texts
 
 _LATEX_COLUMNS = 3
 """As many as fit across a page of the `article` class."""
@@ -35,10 +36,7 @@ def write(comparison: Comparison, folder: Path) -> None:
         "runs.csv": runs_csv(comparison),
         "comparison.tex": latex(comparison),
     }
-    for name, text in texts.items():
-        partial = folder / f"{name}.partial"
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(folder / name)
+    write_texts(folder, texts)
 
 
 def markdown(comparison: Comparison) -> str:

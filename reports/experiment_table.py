@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .escaping import as_csv, as_markdown
 from .experiment_data import EXPERIMENT_FILE, ExperimentResult, Figures, Spread, TaskResult
+from .writing import write_texts
 
 HEADINGS = ("method", "runs", "in search", "audited", "held-out", "calls", "tokens")
 START = "best start"
@@ -67,10 +68,7 @@ def write(result: ExperimentResult, folder: Path) -> None:
         "table.csv": table_csv(result),
         "curves.csv": curves_csv(result),
     }
-    for name, text in texts.items():
-        partial = folder / f"{name}.partial"
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(folder / name)
+    write_texts(folder, texts)
 
 
 def markdown(result: ExperimentResult) -> str:
