@@ -22,8 +22,9 @@ _IDEA = "Idea: "
 
 def resolve(spec: str | Path, brief: Brief) -> Algorithm:
     """A starting or named algorithm, a run's champion, `RUN:ID`, or a folder of modules."""
-    known = {name.lower(): code for name, code in (brief.starters | brief.named).items()}
+    known = _by_name(brief)
     if isinstance(spec, str) and spec.lower() in known:
+        require_unambiguous(spec, brief)
         return known[spec.lower()]
     if in_run := split_run(spec):
         algorithm = run_candidate(*in_run).algorithm
@@ -39,12 +40,30 @@ def resolve(spec: str | Path, brief: Brief) -> Algorithm:
     raise UsageError(f"{hint} It can also be a run, RUN:ID, or a folder of components.")
 
 
+def require_unambiguous(name: str, brief: Brief) -> None:
+    """Refuse an algorithm's name that is also a folder with other code, as an edited export is."""
+    try:
+        local = resolve(Path(name), brief)
+    except UsageError:
+        return
+    named = _by_name(brief).get(name.lower())
+    if named is None or named.code_hash != local.code_hash:
+        raise UsageError(
+            f"{name} is both an algorithm's name and a folder here with other code. Write ./{name}"
+            " for the folder, or rename the folder to use the algorithm."
+        )
+
+
 def resolve_all(specs: Iterable[str | Path], brief: Brief) -> dict[str, Algorithm]:
-    """By a short name for each, which is made unique."""
+    """To join a search, by a short name for each, which is made unique."""
     found: dict[str, Algorithm] = {}
     for spec in specs:
         name = Path(spec).absolute().name
-        found[f"{name} ({len(found) + 1})" if name in found else name] = resolve(spec, brief)
+        parts = {
+            role: Component(code=part.code.lstrip("\n"), idea=part.idea)
+            for role, part in resolve(spec, brief).components.items()
+        }
+        found[f"{name} ({len(found) + 1})" if name in found else name] = Algorithm(components=parts)
     return found
 
 
@@ -88,13 +107,23 @@ def write_folder(components: Mapping[str, Component], folder: Path) -> None:
     """One module per component, headed by its idea."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, component in components.items():
-        # Comments, since no text can break out of them. Python reads an encoding from the first
-        # two lines, so the idea starts on the third.
-        idea = "".join(c if c.isprintable() else " " for c in component.idea)
-        lines = textwrap.wrap(_IDEA + idea, 96, break_long_words=False, break_on_hyphens=False)
-        heading = "".join(f"# {line}\n" for line in lines)
-        text = f"{_HEADING}{name}\n#\n{heading}\n{component.code.strip(chr(10))}\n"
-        (folder / f"{name}.py").write_text(text, encoding="utf-8")
+        (folder / f"{name}.py").write_text(_module(name, component), encoding="utf-8")
+
+
+def _by_name(brief: Brief) -> dict[str, Algorithm]:
+    return {name.lower(): code for name, code in (brief.starters | brief.named).items()}
+
+
+def _module(name: str, component: Component) -> str:
+    code = component.code.strip("\n") + "\n"
+    if code.startswith('"""') and _component(code).idea.split() == component.idea.split():
+        return code
+    # Comments, since no text can break out of them. Python reads an encoding from the first two
+    # lines, so the idea starts on the third.
+    idea = "".join(c if c.isprintable() else " " for c in component.idea)
+    lines = textwrap.wrap(_IDEA + idea, 96, break_long_words=False, break_on_hyphens=False)
+    heading = "".join(f"# {line}\n" for line in lines)
+    return f"{_HEADING}{name}\n#\n{heading}\n{code}"
 
 
 def _component(text: str) -> Component:
@@ -102,7 +131,8 @@ def _component(text: str) -> Component:
     if text.startswith(_HEADING):
         heading = list(itertools.takewhile(lambda line: line.startswith("#"), lines))
         idea = " ".join(line.lstrip("# ") for line in heading[1:]).strip().removeprefix(_IDEA)
-        return Component(code="\n".join(lines[len(heading) :]).lstrip("\n"), idea=idea)
+        blanks = [""] * len(heading)  # so that a traceback's line numbers are the file's
+        return Component(code="\n".join(blanks + lines[len(heading) :]), idea=idea)
     tree = parse(text)
     holders = [tree, *(n for n in tree.body if isinstance(n, ast.FunctionDef))] if tree else []
     return Component(code=text, idea=next(filter(None, map(ast.get_docstring, holders)), ""))

@@ -36,6 +36,7 @@ def compare(
     suite: Names,
     out: str | Path | None = None,
     *,
+    task: str | None = None,
     runs: int | None = None,
     evaluations: int | None = None,
     population: int | None = None,
@@ -53,7 +54,7 @@ def compare(
     What is not given is as in the paper. Runs that `out` already holds are not done again.
     """
     given = {"runs": runs, "evaluations": evaluations, "population": population, "seed": seed}
-    plan = make_plan(_listed(algorithms), _listed(suite), given, time_limit)
+    plan = make_plan(_listed(algorithms), _listed(suite), given, time_limit, task)
     paper = figures(plan.protocol, plan.suite) if published else ()
     machine = {"workers": workers, "memory_mb": memory_mb, "unconfined": unconfined, "dask": dask}
     settings = new_settings(None, machine)

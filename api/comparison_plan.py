@@ -77,6 +77,7 @@ def make_plan(
     suite: Sequence[str | Path],
     given: dict[str, int | None],
     time_limit: float | None,
+    stated_task: str | None = None,
 ) -> Plan:
     """`given` has `runs`, `evaluations`, `population` and `seed`; None takes the paper's."""
     tasks: dict[TaskName, Task] = {
@@ -84,7 +85,7 @@ def make_plan(
         "surrogate": surrogate.make_task(),
     }
     problems, choices = _problems(suite), _choices(algorithms, tasks)
-    task = _task(choices, problems)
+    task = _task(_within(stated_task, choices) if stated_task else choices, problems)
     shipped = tuple(tasks[task].train)  # what a task's own champion was designed on
     choices = [replace(c, trained_on=shipped) if c.source == "champion" else c for c in choices]
     numbers = PROTOCOLS[task] | {name: n for name, n in given.items() if n is not None}
@@ -92,7 +93,11 @@ def make_plan(
         _require_within(f"--{name}", value, *LIMITS[name])
     largest = max(numbers["population"], *(choice.population or 0 for choice in choices))
     if numbers["evaluations"] <= largest:
-        raise UsageError(f"--evaluations must be more than the population, which is {largest}.")
+        what = "population" if task == "constrained" else "starting sample"
+        raise UsageError(
+            f"--evaluations must be more than the {what}, which is {largest} (the {task} task)."
+            " Raise it, or lower --population."
+        )
     if time_limit is None:
         growth = numbers["evaluations"] / PROTOCOLS[task]["evaluations"]
         time_limit = TIME_LIMITS[task] * max(1, growth)
@@ -177,6 +182,17 @@ def _choice(spec: str | Path, tasks: dict[TaskName, Task]) -> Choice:
     if not in_run:
         read_folder(path, needs[fits[0]])  # so that a bad file is found before any work
     return Choice(path.resolve().name, str(spec), path, fits, trained_on)
+
+
+def _within(stated: str, choices: Sequence[Choice]) -> list[Choice]:
+    task = stated.lower()
+    if task not in PROTOCOLS:
+        raise unknown("task", stated, PROTOCOLS)
+    if stray := next((c for c in choices if task not in c.tasks), None):
+        raise UsageError(
+            f"{stray.name} belongs to the {stray.tasks[0]} task, and --task is {task}."
+        )
+    return [replace(choice, tasks=(task,)) for choice in choices]
 
 
 def _task(choices: Sequence[Choice], problems: Sequence[str]) -> TaskName:

@@ -16,7 +16,7 @@ from ..tasks import competitors
 from ..tasks.bench import Bench
 from ..tasks.competitors import COMPETITORS
 from ..tasks.naming import BUILT_IN
-from .algorithms import resolve
+from .algorithms import require_unambiguous, resolve
 from .comparison_plan import Choice, Plan
 from .comparison_store import Results
 from .equipment import Equipment
@@ -167,6 +167,8 @@ class Runner:
 
     def _enter(self, choice: Choice) -> tuple[Entrant, Algorithm | str]:
         source, population = choice.source, choice.population or self._plan.protocol.population
+        if isinstance(source, str):
+            require_unambiguous(choice.given.partition("@")[0], self._base)
         if isinstance(source, str) and source in COMPETITORS:
             code, code_hash = source, COMPETITORS[source].code_hash
         else:

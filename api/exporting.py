@@ -101,7 +101,8 @@ def _built_in_task(algorithm: str | Path) -> str:
     if len(fitting) == 1:
         return fitting[0]
     if fitting or Path(algorithm).is_dir():
-        raise UsageError(f"Say with --task which task {algorithm} is for.")
+        choices = " or ".join(fitting or ["your task's file"])
+        raise UsageError(f"Say with --task which task {algorithm} is for: {choices}.")
     raise UsageError(
         f"{unknown('algorithm', str(algorithm), sorted(known))} It can also be a run, RUN:ID, a"
         " folder of components, or with --task an algorithm of your own task."

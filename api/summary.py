@@ -146,10 +146,12 @@ def champion_folder(run: Path, champion: str) -> Path:
 
 def find_candidate(store: RunStore, name: str) -> Candidate:
     """One whose phase has ended, or that is complete in the phase under way."""
-    known, name = store.records.candidates(), name.strip().upper()
-    if name in known:
-        return known[name]
-    if outcome := store.records.get(Place(0, "outcome", name)):
+    known, key = store.records.candidates(), name.strip().upper()
+    if key == "CHAMPION" and (audit := stored_audit(store)):
+        key = audit.champion
+    if key in known:
+        return known[key]
+    if outcome := store.records.get(Place(0, "outcome", key)):
         return store.records.unpack(outcome)
     raise unknown("candidate", name, known)
 

@@ -50,6 +50,9 @@ class RunStore:
     @classmethod
     def open(cls, folder: Path, *, write: bool = False) -> Self:
         path = folder / files.RECORD
+        if not folder.is_dir():
+            why = "it is a file, and a run is a folder" if folder.exists() else "it does not exist"
+            raise UsageError(f"{folder} is not a run: {why}.")
         if not path.is_file():
             raise UsageError(f"{folder} is not a run: it has no {files.RECORD}.")
         with ExitStack() as resources, files.storage_errors(folder):

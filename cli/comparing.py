@@ -49,6 +49,10 @@ def compare(
         Path | None,
         typer.Option("--out", metavar="DIR", help="For the results. Default: under comparisons/."),
     ] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="constrained or surrogate, if the algorithms fit both."),
+    ] = None,
     runs: Annotated[int | None, _number("R", "For each algorithm and problem. Default 20.")] = None,
     evaluations: Annotated[
         int | None, _number("B", "In one run. Default 30,000, or 200 in the surrogate task.")
@@ -73,6 +77,7 @@ def compare(
             algorithms,
             suite,
             folder,
+            task=task,
             runs=runs,
             evaluations=evaluations,
             population=population,
@@ -120,9 +125,10 @@ class _Bar:
 
     def _begin(self, standing: "Standing") -> None:
         self.folder, protocol = standing.folder, standing.protocol
+        runs = f"{standing.total} run{'s' * (standing.total != 1)}"
         confined = f"confined by {standing.confinement}" if standing.confinement else "NOT confined"
         say(
-            f"The {protocol.task} task: {standing.total} runs of {protocol.evaluations:,}"
+            f"The {protocol.task} task: {runs} of {protocol.evaluations:,}"
             f" evaluations, {standing.done} of them already in {self.folder}.\n"
             f"Algorithms made of components are {confined}.",
             console=err,

@@ -18,7 +18,7 @@ app = typer.Typer()
 def show(
     run: Run,
     candidate: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="A candidate, such as A17.")
+        str | None, typer.Argument(metavar="[ID]", help="A candidate, such as A17 or champion.")
     ] = None,
     at: Annotated[
         str | None, typer.Option(metavar="CHECKPOINT", help="The archive and state at that point.")

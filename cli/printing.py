@@ -195,5 +195,6 @@ def _champion(summary: "Summary", champion: "Finisher") -> None:
     say()
     if summary.code:
         say(f"Code:    {summary.code}")
-    say(f"Report:  {summary.folder / 'report.html'}")
+    page = summary.folder / "report.html"
+    say(f"Report:  {page if page.exists() else command('report', summary.folder)}")
     say(f"Details: {command('show', summary.folder, champion.id)}")

@@ -63,7 +63,7 @@ def usage_line(usage: "Usage") -> str:
     tokens = (
         f"{about}{count(usage.input_tokens)} tokens in{cached}, {count(usage.output_tokens)} out"
     )
-    return f"{usage.calls} calls, {tokens}{cost}"
+    return f"{usage.calls} call{'s' * (usage.calls != 1)}, {tokens}{cost}"
 
 
 def command(*words: object) -> str:

@@ -84,7 +84,10 @@ def notes(comparison: Comparison) -> list[str]:
             " test they tie for last place."
         )
     if comparison.protocol.maximize:
-        lines.append("Hypervolume is a share of one box per problem, the same for all algorithms.")
+        lines.append(
+            "Hypervolume is a share of one box per problem, the same for all algorithms. Points"
+            " beyond its near corner can take it above 1."
+        )
     if comparison.published:
         lines.append(f'Published columns were not rerun or tested. They are from "{PAPER}".')
         if comparison.protocol.task == "constrained":

@@ -69,6 +69,19 @@ def test_the_algorithms_and_the_suite_choose_the_papers_protocol(algorithms, sui
     assert (protocol.runs, protocol.indicator) == (20, "igd+")
 
 
+def test_the_task_can_be_stated_where_the_algorithms_fit_both():
+    assert plan(["champion"], __file__).protocol.task == "constrained"
+    stated = make_plan(["champion"], [__file__], {"seed": 0}, None, "Surrogate").protocol
+    assert (stated.task, stated.evaluations) == ("surrogate", 200)
+
+
+def test_a_competitors_name_does_not_hide_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder_of_components(tmp_path / "CCMO")
+    with pytest.raises(UsageError, match="CCMO is both an algorithm's name and a folder"):
+        compare("CCMO@20", "mw1", runs=1)
+
+
 def test_no_search_uses_a_comparisons_seeds():
     first, second = (plan(["ccmo"], "mw", seed=seed, runs=1000).seeds for seed in (0, 1))
     searched = (seeds(s, "report", 300) for s in (0, 3_999_999, 4_000_000, 10**12 - 1))
@@ -87,6 +100,10 @@ def test_folders_of_one_name_go_by_their_paths(tmp_path):
     [
         (["ccmo", "k-rvea"], "dtlz", {}, "ccmo belongs to the constrained task and k-rvea to"),
         (["k-rvea"], "uf,mw3", {}, "does not handle the constraints of MW3"),
+        (["ccmo"], "dtlz", {"task": "surrogate"}, "ccmo belongs to the constrained task, and"),
+        (["champion"], "mw", {"task": "surrogate"}, "does not handle the constraints of MW1"),
+        (["champion"], "uf", {"task": "surogate"}, "Did you mean 'surrogate'"),
+        (["k-rvea"], "uf", {"evaluations": 40}, "more than the starting sample, which is 50"),
         (["krvea"], "uf", {}, "Did you mean 'k-rvea'"),
         (["ccmo", "CCMO"], "mw", {}, "named twice"),
         ([], "mw", {}, "at least one algorithm"),

@@ -80,7 +80,7 @@ def test_an_algorithm_that_fails_exits_with_1(broken):
     [
         (["run", "constrained"], "offline"),
         (["run", "constraind", "--model", "offline"], "constrained"),
-        (["show", "absent"], "absent is not a run"),
+        (["show", "absent"], "absent is not a run: it does not exist"),
     ],
 )
 def test_wrong_usage_exits_with_2_and_makes_nothing(tmp_path, words, message):
