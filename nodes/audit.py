@@ -24,8 +24,9 @@ async def audit(state: SearchState, run: RunContext) -> Update:
     if mode != "off":
         auditor = Auditor(run, Place(state["phase"], "audit"), SIZES[mode], run.time_limit(state))
         contenders = finalists(everyone, run.candidates(state["archive"]), auditor.size)
-        if stored := run.store.records.get(place):  # it replays, whichever release chose them
-            contenders = list(run.candidates(stored["finalists"]))
+        stored = run.store.records.get(place)
+        if stored and starter and starter.id not in stored["finalists"]:
+            contenders.remove(starter)  # so that a format 1 audit made without it replays
         result = await auditor.audit(result, contenders, starter)
     run.settle(place, "audit", result.model_dump(mode="json"))
     run.set_status("finished")

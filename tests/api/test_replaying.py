@@ -87,3 +87,15 @@ def test_a_run_that_gets_a_larger_budget_goes_on_is_audited_and_replays(tmp_path
     audits = [point for point in api.history(tmp_path / "run") if point.node == "audit"]
     assert len(audits) == (2 if until is None else 1)
     assert api.replay(tmp_path / "run", start=audits[0].number - 1).matches
+
+
+def test_an_audit_that_lacks_one_of_its_finalists_does_not_match(finished, tmp_path):
+    run, summary = run_copy(finished.folder, tmp_path), finished.summary
+
+    def without_a_loser(audit):
+        kept = (summary.champion.id, summary.baseline.id)
+        del audit["finalists"][next(name for name in audit["finalists"] if name not in kept)]
+        return audit
+
+    place = edit(run, f"%/audit/{summary.settings.audit}", without_a_loser)
+    assert api.replay(run).difference.place == place
