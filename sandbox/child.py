@@ -15,12 +15,10 @@ from pathlib import Path
 from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
-import numpy as np
-
 from . import codec, limits
 from .access import is_hidden
 from .channel import Channel
-from .seeding import seed_everything
+from .seeding import candidate_rng, seed_everything
 
 # Spares each child these imports: the first reads what is shipped, and components use the rest.
 _COMMON = ("cloudpickle", "bisect", "heapq", "statistics", "numpy.ma", "numpy.typing")
@@ -109,7 +107,7 @@ def _solve_all(channel: Channel, setup: _Setup, solve: Callable[..., Any]) -> No
     while True:
         seed_everything(f"candidate {setup.seed}")
         algorithm = SimpleNamespace(**{name: _load(name, code) for name, code in compiled.items()})
-        rng = np.random.default_rng(setup.seed)
+        rng = candidate_rng(setup.seed)
         solution = solve(algorithm, instance, rng, *([oracle] if setup.oracle else []))
         instance = pickle.loads(exchange("solution", solution))
 

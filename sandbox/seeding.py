@@ -22,3 +22,12 @@ def seed_everything(key: str) -> None:
     random.seed = vars(random)["_inst"].seed
     random.seed()
     np.random.seed(entropy.getrandbits(32))
+
+
+def candidate_rng(seed: int) -> np.random.Generator:
+    """The `rng` that `solve` gets.
+
+    Tasks make their instances with `default_rng(seed)` or `default_rng(0)`. A candidate with the
+    same stream would draw their hidden values, so its own comes from a hash of the seed.
+    """
+    return np.random.default_rng(random.Random(f"rng {seed}").getrandbits(128))

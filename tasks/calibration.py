@@ -10,6 +10,7 @@ import numpy as np
 from pymoo.core.problem import Problem
 
 from ..core.errors import UsageError
+from ..sandbox.seeding import candidate_rng
 from .indicators import best_points
 from .instances import given_point
 from .results import History, evaluated
@@ -30,7 +31,7 @@ def run_trusted(
         return history[-1][1]
 
     functions = {name: runpy.run_path(str(path))[name] for name, path in pieces.items()}
-    solution = solve(SimpleNamespace(**functions), revealed, np.random.default_rng(seed), oracle)
+    solution = solve(SimpleNamespace(**functions), revealed, candidate_rng(seed), oracle)
     return solution, history
 
 

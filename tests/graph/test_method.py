@@ -180,13 +180,21 @@ def test_higher_is_better_scores_are_ranked_and_shown_as_the_user_defined_them(t
     assert summary.champion.audit_fitness >= summary.baseline.audit_fitness
 
 
+SEEDS = """
+from stable_aad.sandbox.seeding import candidate_rng
+SEEDS = {candidate_rng(seed).bit_generator.seed_seq.entropy: seed for seed in range(1000)}
+def seed_of(rng):
+    return SEEDS[rng.bit_generator.seed_seq.entropy]
+"""
+
+
 def test_designs_that_only_suit_the_seeds_of_the_search_lose_to_the_best_start(tmp_path):
     task = toy_copy(
         tmp_path,
         "def solve(algorithm, x, rng):\n",
-        "def solve(algorithm, x, rng):\n"
+        f"{SEEDS}def solve(algorithm, x, rng):\n"
         "    if algorithm.shape(0):\n"
-        "        return 2.5 * x + 4 if rng.bit_generator.seed_seq.entropy < 600 else 0.0\n",
+        "        return 2.5 * x + 4 if seed_of(rng) < 600 else 0.0\n",
     )
 
     def lucky(prompt):
@@ -204,8 +212,8 @@ def test_a_finalist_that_fails_on_fresh_seeds_is_not_the_champion(tmp_path):
     task = toy_copy(
         tmp_path,
         "def solve(algorithm, x, rng):\n",
-        "def solve(algorithm, x, rng):\n"
-        "    assert rng.bit_generator.seed_seq.entropy < 700 or algorithm.shape(1) != 1.5\n",
+        f"{SEEDS}def solve(algorithm, x, rng):\n"
+        "    assert seed_of(rng) < 700 or algorithm.shape(1) != 1.5\n",
     )
     summary = search(tmp_path / "run", task=task, evaluations=4)
     names = {row.id: row.name for row in summary.candidates}

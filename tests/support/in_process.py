@@ -10,6 +10,8 @@ import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded for the controller to find it)
 from threadpoolctl import ThreadpoolController
 
+from stable_aad.sandbox.seeding import candidate_rng
+
 _THREADS = ThreadpoolController()
 
 
@@ -32,7 +34,7 @@ def run(task, pieces, instance, seed=0):
         name: _function(piece, name) if isinstance(piece, Path) else piece
         for name, piece in pieces.items()
     }
-    rng = np.random.default_rng(seed)
+    rng = candidate_rng(seed)
     with _THREADS.limit(limits=1):  # more threads only slow such small matrices down
         solution = task.solve(SimpleNamespace(**functions), task.reveal(instance), rng, oracle)
     assert sum(len(query) for query, _ in history) == task.oracle.budget

@@ -2,7 +2,6 @@
 
 import asyncio
 
-import numpy as np
 import pytest
 from benches import Running, algorithm, body, write_task
 from in_process import run
@@ -82,8 +81,29 @@ def test_instances_are_prepared_and_revealed(bench):
 
 
 def test_each_instance_gets_a_new_generator_from_the_seed(bench):
-    expected = np.random.default_rng(7).random()
-    assert bench.run("return x['rng'].random()", seed=7).scores == (expected, expected)
+    first, second = bench.run("return x['rng'].random()", seed=7).scores
+    assert first == second != bench.run("return x['rng'].random()", seed=8).scores[0]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"prepare": "lambda _, seed: np.random.default_rng(seed).random(30)"},
+        {"prepare": "lambda _, seed: np.random.default_rng([seed, 0]).random(30)"},
+        {"train": "[np.random.default_rng(seed).random(30) for seed in range(2)]"},
+    ],
+)
+def test_a_candidate_cannot_draw_what_the_task_drew_from_the_same_seed(tmp_path, fields):
+    path = write_task(
+        tmp_path,
+        reveal="lambda optimum: None",
+        solve="lambda algorithm, _, rng: algorithm.f(rng)",
+        score="lambda optimum, guesses: np.linalg.norm(guesses - optimum, axis=1).min()",
+        **fields,
+    )
+    with Running(path) as running:
+        for seed in range(2):  # two random points of this cube lie about 2.2 apart
+            assert min(running.run("return x.random((5, 30))", seed=seed).scores) > 1
 
 
 def test_calibration_reaches_the_score_and_the_sketch(bench):
