@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
+from ..core.amounts import count, money
+
 if TYPE_CHECKING:
     from ..checkpoints.calls import Usage
 
@@ -42,28 +44,20 @@ def number(value: float | None) -> str:
     return "-" if value is None else f"{value:.6g}"
 
 
-def count(value: float) -> str:
-    """Such as 950, 12.3k or 1.2M."""
-    for size, unit in ((1e6, "M"), (1e3, "k")):
-        if value >= size:
-            return f"{value / size:.3g}{unit}"
-    return f"{value:.0f}"
-
-
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
 
 
 def usage_line(usage: "Usage") -> str:
     about = "about " if usage.estimated else ""
     cached = f" ({count(usage.cached_tokens)} cached)" if usage.cached_tokens else ""
-    cost = "" if usage.cost is None else f", cost {usage.cost:.4g}"
+    cost = "" if usage.cost is None else f", cost {money(usage.cost)}"
     tokens = (
         f"{about}{count(usage.input_tokens)} tokens in{cached}, {count(usage.output_tokens)} out"
     )
-    return f"{usage.calls} call{'s' * (usage.calls != 1)}, {tokens}{cost}"
+    return f"{usage.calls:,} call{'s' * (usage.calls != 1)}, {tokens}{cost}"
 
 
 def command(*words: object) -> str:

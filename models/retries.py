@@ -8,6 +8,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from ..core.amounts import significant
 from .failures import RETRIED, Failure, Kind
 from .responder import Reply
 
@@ -53,7 +54,7 @@ async def _within(seconds: float, attempt: Attempt) -> Reply | Failure:
     try:
         return await asyncio.wait_for(attempt(), seconds)
     except TimeoutError:
-        return Failure(Kind.SILENT, f"no reply in {seconds:.3g} s")
+        return Failure(Kind.SILENT, f"no reply in {significant(seconds, 3)} s")
 
 
 def _given_up(last: Failure, tries: int, deadline: float) -> Failure:

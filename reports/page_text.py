@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from ..core.amounts import count as count
+
 Cleaner = Callable[[str], str]
 
 _UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -55,7 +57,10 @@ def to_json(value: object, clean: Cleaner) -> str:
 
 
 def number(value: float | None, digits: int = 6) -> str:
-    return "\N{EN DASH}" if value is None else f"{value + 0.0:.{digits}g}"
+    """Fewer digits bring no exponent: 1234 to three is 1230."""
+    if value is None:
+        return "\N{EN DASH}"
+    return f"{float(f'{value:.{digits}g}') + 0.0:.{max(digits, 6)}g}"
 
 
 def rounded_to(value: float, resolution: float) -> str:
@@ -67,14 +72,6 @@ def rounded_to(value: float, resolution: float) -> str:
         return f"{value:z.{max(decimals, 0)}f}"
     digits = decimals + 1 + math.floor(math.log10(abs(value))) if value else 1
     return number(value, min(max(digits, 2), 12))
-
-
-def count(value: float) -> str:
-    """Such as 950, 12.3k or 1.2M."""
-    for size, unit in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if value >= size * 0.9995:
-            return f"{value / size:.3g}{unit}"
-    return f"{value:.0f}"
 
 
 def plural(amount: int, noun: str) -> str:
