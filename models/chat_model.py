@@ -2,8 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
@@ -15,6 +14,7 @@ from .keys import redact
 from .responder import Reply
 from .retries import DEADLINE, with_retries
 from .token_room import TokenRoom
+from .usage import reported, with_discarded, with_estimates
 
 log = logging.getLogger("stable_aad")
 
@@ -85,7 +85,9 @@ class ChatResponder:
         await self._call(CHECK_PROMPT, "check", roomier=False, checking=True)
 
     async def respond(self, prompt: str, *, label: str, roomier: bool = False) -> Reply:
-        reply = await self._call(_encodable(prompt), label, roomier=roomier, checking=False)
+        return await self._call(_encodable(prompt), label, roomier=roomier, checking=False)
+
+    def _warn_of_truncation(self, prompt: str, reply: Reply) -> None:
         if _looks_truncated(prompt, reply) and not self._warned_of_truncation:
             self._warned_of_truncation = True
             log.warning(
@@ -93,7 +95,6 @@ class ChatResponder:
                 "not fit. Set --context-tokens to its context.",
                 *(self.name, reply.input_tokens, estimate_tokens(prompt)),
             )
-        return reply
 
     async def close(self) -> None:
         """The model's connections belong to whoever made it."""
@@ -106,14 +107,23 @@ class ChatResponder:
                 f"for a reply in a context of {self._room.context:,}. Give the model a larger "
                 "context, and set --context-tokens to it."
             )
+        discarded: list[Reply] = []
+
+        async def attempt() -> Reply | Failure:
+            outcome = await self._negotiate(prompt, limit)
+            if isinstance(outcome, Failure) and outcome.discarded:
+                discarded.append(outcome.discarded)
+            return outcome
+
         outcome = await with_retries(
-            lambda: self._negotiate(prompt, limit),
+            attempt,
             deadline=min(self._deadline, self.check_seconds) if checking else self._deadline,
             what=f"{self.name}, {label}",
             checking=checking,
         )
         if isinstance(outcome, Reply):
-            return outcome
+            self._warn_of_truncation(prompt, outcome)
+            return with_discarded(outcome, discarded)
         raise ProviderError(f"{self.name}: {outcome.cause}. {self._cure(outcome.kind)}")
 
     def _cure(self, kind: Kind) -> str:
@@ -160,23 +170,14 @@ class ChatResponder:
 def _read(message: AIMessage, prompt: str, keys: Sequence[str]) -> Reply | Failure:
     metadata = message.response_metadata
     reasons = {str(metadata.get(key)).lower() for key in _FINISH_KEYS}
+    counts = reported(message)
     if broken := reasons & _BROKEN_OFF:
-        return Failure(Kind.PASSING, f"the server broke off its reply ({min(broken)})")
+        cause = f"the server broke off its reply ({min(broken)})"
+        return Failure(Kind.PASSING, cause, discarded=counts)
     text = _encodable(message.text or str(message.additional_kwargs.get("refusal") or ""))
     # A short key may be a word of the reply's own, such as the usual stand-in "EMPTY".
     text = redact(text, [key for key in keys if len(key) >= 16])
-    usage: dict[str, Any] = dict(message.usage_metadata or {})
-    read, written = usage.get("input_tokens", 0), usage.get("output_tokens", 0)
-    cached = usage.get("input_token_details", {}).get("cache_read")
-    cached = cached or dict(metadata.get("token_usage") or {}).get("prompt_cache_hit_tokens") or 0
-    return Reply(
-        text,
-        cut_off=bool(reasons & _CUT_OFF),
-        input_tokens=read or estimate_tokens(prompt),
-        cached_tokens=min(cached, read),
-        output_tokens=written or estimate_tokens(text),
-        estimated=not read or bool(text and not written),
-    )
+    return with_estimates(replace(counts, text=text, cut_off=bool(reasons & _CUT_OFF)), prompt)
 
 
 def _encodable(text: str) -> str:

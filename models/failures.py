@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
 from .keys import redact
+from .responder import Reply
 
 QUOTE_CHARS = 300
 _SEARCHED_CHARS = 4000
@@ -66,6 +67,8 @@ class Failure:
     cause: str
     """One bounded line, free of keys."""
     retry_after: float = 0.0
+    discarded: Reply | None = None
+    """The counts of a reply that came, and is of no use."""
 
 
 def diagnose(error: Exception, keys: Sequence[str], *, openai_client: bool) -> Failure:

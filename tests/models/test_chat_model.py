@@ -162,3 +162,41 @@ def test_an_option_that_a_wrapped_model_lacks_is_an_error(options):
 def test_only_a_chat_model_can_be_wrapped():
     with pytest.raises(UsageError, match="BaseChatModel"):
         wrap(FakeListChatModel(responses=[]).with_retry(), ModelSettings())
+
+
+def counts(read, written, total, thought=None):
+    usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": total}
+    return usage | {"completion_tokens_details": {"reasoning_tokens": thought}}
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        counts(50, 10, 560),
+        counts(50, 10, 560, thought=500),
+        counts(50, 0, 560, thought=510),
+        counts(50, 510, 560, thought=500),
+    ],
+    ids=["only in the total", "beside the completion", "nothing else", "within the completion"],
+)
+def test_thinking_counts_once_as_output(usage):
+    assert reply_to(Completion("OK", usage=usage)) == Reply("OK", False, 50, 0, 510)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"usage_metadata": {"input_tokens": 50, "output_tokens": 10, "total_tokens": 560}},
+        {"response_metadata": {"token_usage": counts(50, 10, 560)}},
+    ],
+)
+def test_thinking_counts_for_any_chat_model(fields):
+    model = GenericFakeChatModel(messages=iter([AIMessage("OK", **fields)]))
+    assert ask(wrap(model, ModelSettings())) == Reply("OK", False, 50, 0, 510)
+
+
+def test_a_call_bears_the_tokens_of_a_reply_that_broke_off():
+    broken = Completion("def half(", "aborted", counts(50, 300, 350))
+    answers = in_turn(broken, error(500, "Busy"), Completion("OK", usage=counts(50, 10, 60)))
+    with ModelServer(answers) as server:
+        assert ask(at(server)) == Reply("OK", False, 100, 0, 310)
