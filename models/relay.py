@@ -64,7 +64,8 @@ class Relay:
         try:
             self._prepare()
             self._withdraw_others(place, name)
-            text = _finished(_read(self._done / (name + REPLY))) or await self._wait(name, prompt)
+            filed, _ = _read(self._done / (name + REPLY))
+            text = _finished(filed) or await self._wait(name, prompt)
             self._file_away(name, prompt, text)
         except OSError as error:
             raise self._unusable(error) from error
@@ -97,12 +98,12 @@ class Relay:
             if not asked.exists():
                 self._prepare()
                 _write(asked, prompt + FOOTER.format(reply=answered.name))
-            content = _read(answered)
+            content, refusal = _read(answered)
             unchanged = unchanged + 1 if content == before else 0
             # The second look gives a writer that is still at work the time to show it.
             if unchanged and (text := _finished(content)):
                 return text
-            if (hint := _hint(answered, unchanged)) and hint not in hints:
+            if (hint := refusal or _hint(answered, unchanged)) and hint not in hints:
                 hints.add(hint)
                 log.warning("%s %s", answered, hint)
             before = content
@@ -136,14 +137,24 @@ def _size(path: Path) -> int | None:
         return None
 
 
-def _read(path: Path) -> str:
-    """Empty for a file that is missing or too large."""
-    if not 0 < (_size(path) or 0) <= MAX_REPLY_BYTES:
-        return ""
+def _read(path: Path) -> tuple[str, str | None]:
+    """The file's text, which is empty if it is missing or refused, and why it is refused."""
+    if not (size := _size(path)):
+        return "", None
+    if size > MAX_REPLY_BYTES:
+        return "", f"is refused: it is over {MAX_REPLY_BYTES:,} bytes. Save a shorter reply there."
     try:
-        return path.read_text(encoding="utf-8-sig", errors="replace")
+        return path.read_text(encoding="utf-8-sig"), None
     except FileNotFoundError:
-        return ""
+        return "", None
+    except UnicodeDecodeError as error:
+        if error.reason == "unexpected end of data":  # its writer is within a character
+            return "", None
+        line = error.object[: error.start].count(b"\n") + 1
+        return "", (
+            f"is refused: line {line} is not UTF-8. The file has another encoding, such as UTF-16"
+            " or cp1252. Save it as UTF-8, and it will be taken."
+        )
 
 
 def _finished(content: str) -> str | None:
@@ -158,9 +169,6 @@ def _finished(content: str) -> str | None:
 
 
 def _hint(path: Path, unchanged: int) -> str | None:
-    size = _size(path)
-    if size is not None and size > MAX_REPLY_BYTES:
-        return f"is refused: it is over {MAX_REPLY_BYTES:,} bytes. Save a shorter reply there."
-    if size and unchanged >= POLLS_BEFORE_HINT:
+    if unchanged >= POLLS_BEFORE_HINT and _size(path):
         return "is not taken yet: it must be UTF-8, with the reply and then a last line END."
     return None

@@ -105,17 +105,19 @@ def test_no_part_of_a_reply_is_taken_for_the_whole():
     [
         (CODE, "last line END"),
         ("\nEND\n", "last line END"),
-        (f"{CODE}\nEND\n".encode("utf-16"), "UTF-8"),
+        (f"{CODE}\nEND\n".encode("utf-16"), "line 1 is not UTF-8"),
+        (f"\n{CODE}\nEND\n".encode("cp1252"), "line 2 is not UTF-8"),
+        ("Idea: é".encode()[:-1], "last line END"),
         ("x" * relay.MAX_REPLY_BYTES + "\nEND\n", "over 1,000,000 bytes"),
     ],
-    ids=["unfinished", "empty", "utf-16", "oversized"],
+    ids=["unfinished", "empty", "utf-16", "cp1252", "half a character", "oversized"],
 )
 def test_an_unusable_file_gets_one_hint_and_the_wait_goes_on(content, hint, caplog):
     async def scenario():
         call = await start()
         await save(content)
         await settle()
-        assert not call.done()
+        assert not call.done() and reply_file().stat().st_size
         await save("Mended\nEND\n")
         return call.result().text
 
