@@ -2,21 +2,24 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
 from pydantic import ValidationError
 
 from ..core.errors import UsageError, unknown
-from ..core.settings import FROM_PYTHON, OFFLINE, STEPS, ModelSettings, Settings
+from ..core.settings import FROM_PYTHON, LIMITS, NONE, OFFLINE, STEPS, ModelSettings, Settings
+from ..models.env_file import read_env_file
 from ..models.providers import RELAY, split_model
 
 PREFIX = "STABLE_"
 _PRICES = ("input_price", "cached_price", "output_price")
 _TABLES = ("steps", "extra_body")
+_OPTIONAL = {name for name, field in Settings.model_fields.items() if field.default is None}
+_NO_LIMIT = re.compile(r"off|false|0+\.?0*")
 
 Layer = dict[str, Any]
 
@@ -28,13 +31,25 @@ def new_settings(config: str | Path | None, arguments: Mapping[str, Any]) -> Set
 def changed_settings(
     stored: Settings, config: str | Path | None, arguments: Mapping[str, Any]
 ) -> Settings:
-    """A run keeps its own settings, whatever the environment of a later command holds."""
+    """A run keeps its own settings, whatever the environment of a later command holds.
+
+    A minute limit is for the one command that gives it.
+    """
     changes = _over(_from_file(config), _given(arguments))
-    return _validated(_over(stored.model_dump(exclude_none=True), changes))
+    kept = stored.model_dump(exclude_none=True, exclude={"minute_limit"})
+    return _validated(_over(kept, changes))
+
+
+def as_arguments(settings: Settings) -> Layer:
+    """Arguments that give these settings again, and unset what was unset for them."""
+    unset = {name: NONE for name in settings.model_fields_set if getattr(settings, name) is None}
+    return settings.model_dump() | {"dask": settings.dask} | unset
 
 
 def _given(values: Mapping[str, Any]) -> Layer:
+    """None among the values says nothing. None in a layer unsets what lies below it."""
     layer = {_name(key): value for key, value in values.items() if value is not None}
+    layer |= {name: None for name, value in layer.items() if _unsets(name, value)}
     if isinstance(model := layer.get("model"), str):
         provider, name = split_model(model)
         if provider == RELAY and name:  # so that `resume` finds it from any folder
@@ -47,6 +62,13 @@ def _given(values: Mapping[str, Any]) -> Layer:
             for step, own in steps.items()
         }
     return layer
+
+
+def _unsets(name: str, value: object) -> bool:
+    word = str(value).strip().lower()
+    return (name in _OPTIONAL and word == NONE) or bool(
+        name in LIMITS and _NO_LIMIT.fullmatch(word)
+    )
 
 
 def _name(key: str) -> str:
@@ -80,7 +102,7 @@ def _from_file(config: str | Path | None) -> Layer:
 
 
 def _from_environment() -> Layer:
-    found = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
+    found = {**read_env_file(), **os.environ}
     names = {PREFIX + name.upper(): name for name in Settings.model_fields if name not in _TABLES}
     layer = {}
     for key, value in found.items():
@@ -116,4 +138,5 @@ def _explained(error: Any) -> UsageError:
         return unknown("step", path[-2], STEPS)
     if error["type"] == "literal_error":
         return unknown(path[-1], str(error["input"]), error["ctx"]["expected"].split("'")[1::2])
-    return UsageError(f"{'.'.join(path)} cannot be {error['input']!r}. {error['msg']}.")
+    hint = f" To unset it, give {NONE!r}." if path[-1] in _OPTIONAL else ""
+    return UsageError(f"{'.'.join(path)} cannot be {error['input']!r}. {error['msg']}.{hint}")

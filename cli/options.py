@@ -20,7 +20,8 @@ MovedTask = Annotated[
 ]
 ALGORITHM = "A starting algorithm's name, a run, RUN:ID, or a folder of components."
 
-# By panel of the help page: each setting's type, placeholder and help.
+# By panel of the help page: each setting's type, placeholder and help. A number that `none` can
+# unset is text here, and is checked with the other settings.
 _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
     "Model": {
         "model": (
@@ -30,13 +31,13 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
             " relay:DIR, or offline (rules, no model).",
         ),
         "base_url": (str, "URL", "An OpenAI-compatible server."),
-        "temperature": (float, "T", "Sampling temperature."),
-        "max_tokens": (int, "N", "The longest reply."),
+        "temperature": (str, "T", "Sampling temperature."),
+        "max_tokens": (str, "N", "The longest reply."),
         "max_tokens_field": (str, "NAME", "max_tokens or max_completion_tokens."),
-        "context_tokens": (int, "N", "The model's context. Prompts are shortened to fit."),
+        "context_tokens": (str, "N", "The model's context. Prompts are shortened to fit."),
         "thinking": (bool, None, "Let the model think before it replies."),
-        "deadline": (float, "SECONDS", "For one call with its retries."),
-        "concurrency": (int, "C", "Model calls in flight. Default 16, or 2 for Ollama."),
+        "deadline": (str, "SECONDS", "For one call with its retries."),
+        "concurrency": (str, "C", "Model calls in flight. Default 16, or 2 for Ollama."),
     },
     "Search": {
         "method": (str, "NAME", "stable (the default), or another of docs/baselines.md."),
@@ -51,16 +52,24 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
         "holdout": (list[str], "PROBLEMS", "Likewise, for the audit."),
     },
     "Limits": {
-        "input_price": (float, "P", "Per million input tokens."),
-        "cached_price": (float, "P", "Per million cached input tokens."),
-        "output_price": (float, "P", "Per million output tokens."),
-        "token_limit": (int, "N", "Pause when the run has used this many tokens."),
-        "cost_limit": (float, "P", "Pause when the run has cost this much."),
-        "minute_limit": (float, "M", "Pause when this command has run this long."),
+        "input_price": (str, "P", "Per million input tokens."),
+        "cached_price": (str, "P", "Per million cached input tokens."),
+        "output_price": (str, "P", "Per million output tokens."),
+        "token_limit": (str, "N", "Pause when the run has used this many tokens. none lifts it."),
+        "cost_limit": (str, "P", "Pause when the run has cost this much. none lifts it."),
+        "minute_limit": (
+            str,
+            "M",
+            "Pause when this command has run this long. It is not kept.",
+        ),
     },
     "Running candidates": {
-        "workers": (int, "W", "Candidates that run at once. Default: one per core or Dask thread."),
-        "time_limit": (float, "SECONDS", "CPU time for one pass over the training instances."),
+        "workers": (str, "W", "Candidates that run at once. Default: one per core or Dask thread."),
+        "time_limit": (
+            str,
+            "SECONDS",
+            "CPU time for one pass over the training instances. none: the task's own.",
+        ),
         "memory_mb": (int, "MB", "Memory for a candidate. Default 2048."),
         "unconfined": (bool, None, "Run generated code with all of your own permissions."),
     },

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import BeforeValidator, Field, JsonValue
 
 from .algorithm import Value
+from .amounts import money
 
 Method = Literal[
     "stable",
@@ -36,6 +37,10 @@ STEPS: tuple[Step, ...] = get_args(Step)
 OFFLINE = "offline"
 FROM_PYTHON = "a chat model given from Python"
 """Stored as the model's name, since the object itself cannot be."""
+NONE = "none"
+"""Unsets a setting that a stored run, a file or the environment would give."""
+LIMITS = ("token_limit", "cost_limit", "minute_limit")
+"""Those that pause a run."""
 
 
 def family(method: str) -> str:
@@ -79,6 +84,14 @@ class ModelSettings(Value):
     cached_price: float | None = Field(default=None, ge=0)
     output_price: float | None = Field(default=None, ge=0)
 
+    def cost(self, input_tokens: float, cached_tokens: float, output_tokens: float) -> float | None:
+        """The input includes the cached tokens. None without prices."""
+        if self.input_price is None or self.output_price is None:
+            return None
+        cached_price = self.input_price if self.cached_price is None else self.cached_price
+        fresh = (input_tokens - cached_tokens) * self.input_price
+        return (fresh + cached_tokens * cached_price + output_tokens * self.output_price) / 1e6
+
 
 class Settings(ModelSettings):
     method: Annotated[Method, BeforeValidator(_lower)] = "stable"
@@ -114,6 +127,16 @@ class Settings(ModelSettings):
     def without_command(self) -> "Settings":
         """Without what is given for one command, and never travels with a run."""
         return self.model_copy(update={"unconfined": False, "dask": None})
+
+    def limit_reached(self, tokens: int, cost: float | None) -> str | None:
+        """What has been spent and how to go on, if it has reached the token or the cost limit."""
+        if self.token_limit and tokens >= self.token_limit:
+            spent, flag = f"has used {tokens:,} tokens", "--token-limit"
+        elif self.cost_limit and cost and cost >= self.cost_limit:
+            spent, flag = f"has cost {money(cost)}", "--cost-limit"
+        else:
+            return None
+        return f"{spent}. Raise {flag} to go on, or lift it with {flag} {NONE}."
 
     @property
     def task_options(self) -> dict[str, JsonValue]:

@@ -6,9 +6,8 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from dotenv import dotenv_values
-
 from ..core.errors import UsageError
+from .env_file import read_env_file
 
 _ENVIRONMENT = threading.Lock()
 
@@ -17,10 +16,7 @@ def read_key(variable: str) -> str | None:
     """From the environment, or else from `.env` in the working folder, which is not exported."""
     with _ENVIRONMENT:
         key = os.environ.get(variable, "").strip()
-    try:
-        key = key or (dotenv_values(".env", encoding="utf-8-sig").get(variable) or "").strip()
-    except (OSError, UnicodeError) as error:
-        raise UsageError(f"Cannot read .env as UTF-8 text: {error}") from None
+    key = key or (read_env_file().get(variable) or "").strip()
     if not (key.isascii() and key.isprintable()):
         raise UsageError(f"{variable} holds a line break or a non-ASCII character. Copy it again.")
     return key or None

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from ..checkpoints.calls import Call, CallLog
 from ..checkpoints.place import Place
 from ..core.errors import Fault
-from ..core.settings import ModelSettings, Settings
+from ..core.settings import Settings
 from ..models.providers import is_relay
 from ..models.responder import Reply, Responder
 from .gate import Gate
@@ -44,7 +44,7 @@ class Calling:
                 model=responder.name,
                 prompt=prompt,
                 reply=fields.pop("text"),
-                cost=cost(reply, model),
+                cost=model.cost(reply.input_tokens, reply.cached_tokens, reply.output_tokens),
                 seconds=time.monotonic() - began,
                 **fields,
             )
@@ -52,21 +52,7 @@ class Calling:
         return reply
 
     def _check_limits(self) -> None:
-        token_limit, cost_limit = self._settings.token_limit, self._settings.cost_limit
-        if token_limit is None and cost_limit is None:
-            return
         spent = self._log.total()
-        if token_limit and (tokens := spent.input_tokens + spent.output_tokens) >= token_limit:
-            raise Fault(f"The run has used {tokens:,} tokens. Raise --token-limit to go on.")
-        if cost_limit and (spent.cost or 0) >= cost_limit:
-            raise Fault(f"The run has cost {spent.cost:.4g}. Raise --cost-limit to go on.")
-
-
-def cost(reply: Reply, model: ModelSettings) -> float | None:
-    if model.input_price is None or model.output_price is None:
-        return None
-    cached_price = model.input_price if model.cached_price is None else model.cached_price
-    fresh = (reply.input_tokens - reply.cached_tokens) * model.input_price
-    return (
-        fresh + reply.cached_tokens * cached_price + reply.output_tokens * model.output_price
-    ) / 1e6
+        tokens = spent.input_tokens + spent.output_tokens
+        if reached := self._settings.limit_reached(tokens, spent.cost):
+            raise Fault(f"The run {reached}")

@@ -108,3 +108,40 @@ def test_out_never_overwrites(finished, tmp_path):
 )
 def test_ollama_is_not_sent_a_whole_phase_at_once(given, calls):
     assert new_settings(None, given).calls_at_once == calls
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_an_env_file_in_another_encoding_is_named(tmp_path, encoding):
+    text = "STABLE_MODEL=offline\r\n# clé\r\n"
+    (tmp_path / ".env").write_bytes(text.encode(encoding))
+    with pytest.raises(api.UsageError, match=r"\.env as UTF-8.*Save it as UTF-8"):
+        new_settings(None, {})
+    (tmp_path / ".env").write_bytes(text.encode("utf-8-sig"))
+    assert new_settings(None, {}).model == "offline"
+
+
+@pytest.mark.parametrize(
+    ("name", "word"),
+    [
+        ("token_limit", "none"),
+        ("token_limit", 0),
+        ("cost_limit", "Off"),
+        ("minute_limit", "0"),
+        ("time_limit", "None"),
+        ("temperature", "none"),
+    ],
+)
+def test_an_optional_setting_can_be_unset_wherever_it_came_from(tmp_path, monkeypatch, name, word):
+    monkeypatch.setenv(f"STABLE_{name.upper()}", "5")
+    (tmp_path / "s.toml").write_text(f"{name} = {word!r}")
+    stored, clean = new_settings(None, {"model": "offline"}), {"model": "offline", name: word}
+    assert getattr(stored, name) == 5 and getattr(new_settings(None, clean), name) is None
+    assert getattr(changed_settings(stored, None, {name: word}), name) is None
+    assert getattr(changed_settings(stored, "s.toml", {}), name) is None
+
+
+def test_a_later_command_keeps_every_limit_but_the_minutes():
+    limits = {"token_limit": 5, "cost_limit": 5, "time_limit": 5, "temperature": 0}
+    stored = new_settings(None, {"model": "offline", "minute_limit": 5, **limits})
+    later = changed_settings(stored, None, dict.fromkeys(limits))
+    assert later.minute_limit is None and later.model_dump(include=set(limits)) == limits
