@@ -8,7 +8,7 @@ from pathlib import Path
 from ..checkpoints.files import LOCK
 from ..core.brief import Brief
 from ..core.errors import UsageError, unknown
-from ..core.settings import METHODS, STEPS, Settings
+from ..core.settings import LIMITS, METHODS, STEPS, Settings
 from ..reports.experiment_data import (
     EXPERIMENT_FILE,
     ExperimentResult,
@@ -21,9 +21,8 @@ from .equipment import Equipment
 from .experiment_runs import Entry, Reading, fingerprint
 
 MOST_RUNS = 1000
-LIMITS = {"token_limit", "cost_limit", "minute_limit"}
-FREE = LIMITS | {
-    "concurrency", "workers", "unconfined", "dask", "deadline", "context_tokens",
+FREE = {
+    *LIMITS, "concurrency", "workers", "unconfined", "dask", "deadline", "context_tokens",
     "max_tokens_field", "input_price", "cached_price", "output_price",
 }  # fmt: skip
 """The settings that may change from one command to the next."""

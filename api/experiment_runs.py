@@ -1,11 +1,14 @@
 """The run folders of an experiment: reading them, and giving them one first population."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from ..checkpoints.calls import Usage
 from ..checkpoints.files import RECORD
 from ..checkpoints.place import TICKS_PER_PHASE, tick
 from ..checkpoints.store import RunStore
@@ -32,6 +35,18 @@ class Entry:
         return f"{self.task}-{self.method}-{self.number}"
 
 
+class Charge(NamedTuple):
+    """One paid call. Its copy in another run is equal to it, and no other call took as long."""
+
+    place: str
+    seconds: float
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    estimated: bool
+    cost: float | None
+
+
 @dataclass(frozen=True)
 class Reading:
     result: RunResult
@@ -39,6 +54,7 @@ class Reading:
     fingerprint: str
     start: tuple[float | None, ...]
     """The best starting algorithm's fitness in the search, audited and held out."""
+    charges: frozenset[Charge]
 
 
 def fingerprint(brief: Brief, own: Mapping[str, Algorithm]) -> str:
@@ -55,7 +71,7 @@ def read_run(folder: Path, entry: Entry) -> Reading:
     with RunStore.open(folder / entry.name) as store:
         summary, everyone = summarise(store), list(store.records.candidates().values())
         tokens, origin = _tokens(store, everyone), fingerprint(store.header().brief, store.added(1))
-        usage = store.calls.total()
+        usage, paid = store.calls.total(), charges(store)
     best, starter = best_measured(everyone), best_starter(everyone)
     champion, baseline = summary.champion, summary.baseline
     result = RunResult(
@@ -73,15 +89,34 @@ def read_run(folder: Path, entry: Entry) -> Reading:
     )
     audited = (baseline.audit_fitness, baseline.holdout_fitness) if baseline else (None, None)
     start = (starter.fitness if starter else None, *audited)
-    return Reading(result, summary.settings, origin, start)
+    return Reading(result, summary.settings, origin, start, paid)
+
+
+def charges(store: RunStore) -> frozenset[Charge]:
+    rows = store.db.execute(f"SELECT {', '.join(Charge._fields)} FROM calls")
+    return frozenset(Charge(*row) for row in rows)
+
+
+def spent(readings: Iterable[Reading], apart_from: frozenset[Charge] = frozenset()) -> Usage:
+    """By all of these runs together. A call that several of them hold counts once."""
+    paid = {charge for reading in readings for charge in reading.charges} - apart_from
+    costs = [charge.cost for charge in paid if charge.cost is not None]
+    return Usage(
+        calls=len(paid),
+        input_tokens=sum(charge.input_tokens for charge in paid),
+        cached_tokens=sum(charge.cached_tokens for charge in paid),
+        output_tokens=sum(charge.output_tokens for charge in paid),
+        estimated=any(charge.estimated for charge in paid),
+        cost=math.fsum(costs) if costs else None,
+    )
 
 
 def _tokens(store: RunStore, candidates: Iterable[Candidate]) -> list[int]:
     """Each candidate's own. The first of a phase also bears those of the phase's choices."""
-    spent: Counter[str] = Counter()
+    tokens: Counter[str] = Counter()
     for place, count in store.db.execute("SELECT place, input_tokens + output_tokens FROM calls"):
-        spent[place.partition("/")[0]] += count
-    return [spent[c.id] + spent.pop(f"phase{c.phase}", 0) for c in candidates]
+        tokens[place.partition("/")[0]] += count
+    return [tokens[c.id] + tokens.pop(f"phase{c.phase}", 0) for c in candidates]
 
 
 def with_runs(task: TaskResult, readings: Mapping[Entry, Reading]) -> TaskResult:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from ..checkpoints import files
 from ..checkpoints.calls import Usage
 from ..core.errors import Fault, StableError, UsageError
-from ..core.estimate import estimate
-from ..core.settings import Settings
+from ..core.estimate import Range, forecast, total
+from ..core.settings import LIMITS, NONE, Settings
 from ..nodes.context import RunContext
 from ..nodes.events import Event, Listener, NodeRan
 from ..nodes.gate import Interrupted
@@ -21,9 +21,19 @@ from ..reports import experiment_table
 from ..reports.experiment_data import EXPERIMENT_FILE, ExperimentResult, read_experiment
 from ..reports.page import REPORT
 from . import experiment_plan as plan
-from .configuration import new_settings
+from .configuration import as_arguments, new_settings
 from .equipment import Equipment
-from .experiment_runs import Entry, Reading, begun, fingerprint, read_run, share_start, with_runs
+from .experiment_runs import (
+    Entry,
+    Reading,
+    begun,
+    charges,
+    fingerprint,
+    read_run,
+    share_start,
+    spent,
+    with_runs,
+)
 from .opening import new_run, open_run, split_model_argument
 from .outcomes import RunInterrupted
 from .reporting import report
@@ -123,22 +133,26 @@ class _Experiment:
         return result
 
     def _announce(self, entries: Sequence[Entry]) -> None:
-        guesses = [
-            estimate(self.subjects[entry.task].brief, plan.settings_of(entry, self.settings))
-            for entry in entries
-        ]
-        if calls := sum(guess.calls for guess in guesses):
-            tokens = sum(guess.input_tokens + guess.output_tokens for guess in guesses)
-            cost = sum(guess.cost or 0 for guess in guesses)
-            price = f", costing {cost:.3g}" if cost else ""
-            forecast = f"{calls:,} calls and {tokens / 1e6:.3g}M tokens{price}"
-            _log.info("Expect the %d new runs to take roughly %s.", len(entries), forecast)
+        starts, ranges = {(entry.task, entry.number) for entry in self.readings}, []
+        for entry in entries:
+            brief, settings = (
+                self.subjects[entry.task].brief,
+                plan.settings_of(entry, self.settings),
+            )
+            ranges.append(
+                forecast(brief, settings, shared_start=(entry.task, entry.number) in starts)
+            )
+            starts.add((entry.task, entry.number))
+        low, high = total(r.low for r in ranges), total(r.high for r in ranges)
+        if high.calls:
+            _log.info("Expect the %d new runs to take %s.", len(entries), Range(low, high))
 
     def _save(self, reason: str | None) -> ExperimentResult:
         tasks = tuple(with_runs(task, self.readings) for task in self.outline.tasks)
         status = "paused" if reason else "finished"
+        in_all = spent(self.readings.values())
         result = self.outline.model_copy(
-            update={"status": status, "reason": reason, "tasks": tasks}
+            update={"status": status, "reason": reason, "tasks": tasks, "spent": in_all}
         )
         experiment_table.write(result, self.folder)
         return result
@@ -157,28 +171,30 @@ class _Experiment:
 
     def _open(self, entry: Entry, path: Path) -> AbstractContextManager[RunContext]:
         task, settings = self.subjects[entry.task].source, plan.settings_of(entry, self.settings)
-        if (earlier := self.readings.get(entry)) is None:
-            options = settings.model_dump(exclude=plan.LIMITS) | {"dask": settings.dask}
+        # The limits are the experiment's, so a run has none of its own.
+        options = as_arguments(settings) | dict.fromkeys(LIMITS, NONE)
+        if entry not in self.readings:
             options["model"] = self.chat_model or settings.model
             return new_run(task, path, listener=self.listener, **options)
-        # The limits are the experiment's. A run has one of its own only from the environment.
-        absent = {name for name in plan.LIMITS if getattr(earlier.settings, name) is None}
-        options = settings.model_dump(include=plan.FREE - absent) | {"dask": settings.dask}
+        options = {name: options[name] for name in plan.FREE}
         return open_run(path, model=self.chat_model, task=task, listener=self.listener, **options)
 
     def _drive(self, entry: Entry, context: RunContext) -> None:
         others = [other for other in self.readings if other != entry]
         siblings = [o for o in others if (o.task, o.number) == (entry.task, entry.number)]
         share_start(context.store, [self.folder / sibling.name for sibling in siblings])
-        self._hold_to_limits(context, [self.readings[other].result.usage for other in others])
+        elsewhere = spent((self.readings[other] for other in others), charges(context.store))
+        self._hold_to_limits(context, elsewhere)
         summary, _ = drive(context)
         if isinstance(context.gate.reason, Interrupted):  # it came as the run was ending
             raise RunInterrupted(summary)
 
-    def _hold_to_limits(self, context: RunContext, elsewhere: Sequence[Usage]) -> None:
+    def _hold_to_limits(self, context: RunContext, elsewhere: Usage) -> None:
         def check(usage: Usage) -> None:
-            if reason := _over_limit(self.settings, [*elsewhere, usage]):
-                context.gate.close(Fault(reason))
+            tokens = sum(part.input_tokens + part.output_tokens for part in (elsewhere, usage))
+            cost = (elsewhere.cost or 0) + (usage.cost or 0)
+            if reached := self.settings.limit_reached(tokens, cost):
+                context.gate.close(Fault(f"The experiment {reached}"))
 
         def listen(event: Event) -> None:
             if isinstance(event, NodeRan):
@@ -189,16 +205,9 @@ class _Experiment:
         context.listener, loop = listen, context.loop
         loop.call_soon_threadsafe(check, context.store.calls.total())
         if minutes := self.settings.minute_limit:
-            late = Fault(f"This command has run for its --minute-limit of {minutes:g}.")
+            late = Fault(
+                f"This command has run for its --minute-limit of {minutes:g}."
+                " To go on to the end, leave it out or give --minute-limit none."
+            )
             left = 60 * minutes - (time.monotonic() - self.began)
             loop.call_soon_threadsafe(loop.call_later, left, context.gate.close, late)
-
-
-def _over_limit(settings: Settings, runs: Sequence[Usage]) -> str | None:
-    tokens = sum(usage.input_tokens + usage.output_tokens for usage in runs)
-    cost = sum(usage.cost or 0 for usage in runs)
-    if settings.token_limit and tokens >= settings.token_limit:
-        return f"The experiment has used {tokens:,} tokens. Raise --token-limit to go on."
-    if settings.cost_limit and cost >= settings.cost_limit:
-        return f"The experiment has cost {cost:.4g}. Raise --cost-limit to go on."
-    return None

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .. import api
+from ..core.amounts import significant
 from . import options, printing
 from .options import LIMITS, MACHINE, MODEL, SEARCH, Json, with_settings
-from .text import command, count, duration, err, out, say
+from .text import command, duration, err, out, say
 
 if TYPE_CHECKING:
     from ..api.findings import Checked, Finding
@@ -80,6 +81,7 @@ def export(
 
 def _estimate(result: "Checked") -> None:
     from ..api.checking import TOKENS_PER_SECOND
+    from ..core.estimate import Range
 
     if (guess := result.estimate) is None:
         return
@@ -89,13 +91,13 @@ def _estimate(result: "Checked") -> None:
     say(f"  {guess.evaluations} evaluations, {guess.trials} short trials{audit}")
     if (each := result.seconds_per_evaluation) and result.candidate_seconds:
         say(
-            f"  {f'{each:.2g} s' if each < 10 else duration(each)} per evaluation on one worker;"
+            f"  {f'{significant(each, 2)} s' if each < 10 else duration(each)} per evaluation on"
+            " one worker;"
             f" {duration(result.candidate_seconds)} in all, if designs are as fast as the starters"
         )
     if guess.calls:
-        cost = "" if guess.cost is None else f", costing {guess.cost:.3g}"
-        tokens = f"{count(guess.input_tokens)} tokens in and {count(guess.output_tokens)} out"
-        say(f"  {guess.calls} model calls, {tokens}{cost}")
+        say(f"  {Range(guess.low, guess.high)}")
     if result.model_seconds:
-        speed = f"if the model writes {TOKENS_PER_SECOND} tokens a second"
-        say(f"  {duration(result.model_seconds)} for the replies, {speed}")
+        per_token = result.model_seconds / guess.output_tokens
+        times = " to ".join(duration(per_token * e.output_tokens) for e in (guess.low, guess.high))
+        say(f"  {times} for the replies, if the model writes {TOKENS_PER_SECOND} tokens a second")

@@ -12,10 +12,10 @@ from rich.text import Text
 
 from ..checkpoints.calls import Usage
 from ..core.algorithm import Candidate
-from ..core.estimate import estimate
+from ..core.estimate import Range, Use, corrected, estimate
 from ..core.settings import STEPS
 from ..nodes.events import Busy, Delivered, Event, NodeRan, Opened, Pausing
-from .text import count, duration, err, number, one_line, plain, say, usage_line
+from .text import duration, err, number, one_line, plain, say, usage_line
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _TREND_WIDTH = 24
@@ -32,6 +32,8 @@ class Progress:
         self._doing = "starting"
         self._busy = Busy(0, 0)
         self._usage = Usage()
+        self._run: Opened | None = None
+        self._forecast = ""
         self._best: Candidate | None = None
         self._trend: list[float] = []
         """The best loss after each measured candidate."""
@@ -70,9 +72,23 @@ class Progress:
         self._used_at_start, self._began = self._used, time.monotonic()
         for line in introduction(event, self._announce):
             _tell(line)
+        self._run = event
+        self._correct_forecast(under_way=True)
+        if self._forecast and not self._announce and event.usage.calls:
+            _tell(f"So far {usage_line(self._usage)}. {self._forecast}.")
         if err.is_terminal and not err.is_dumb_terminal:
             self._live = Live(console=err, get_renderable=self._view, transient=True)
             self._live.start()
+
+    def _correct_forecast(self, *, under_way: bool) -> None:
+        run, usage = self._run, self._usage
+        self._forecast = ""
+        if run and not run.settings.offline and self._used < self._budget:
+            spent = Use(usage.calls, usage.input_tokens, usage.output_tokens, usage.cost)
+            expected = corrected(
+                run.brief, run.settings, self._used, spent, usage.cached_tokens, under_way=under_way
+            )
+            self._forecast = f"Expect in all {expected}"
 
     def _count(self, candidate: Candidate) -> bool:
         """Whether it is the best measured one so far."""
@@ -107,8 +123,11 @@ class Progress:
             if "used" in event.changes:  # twins within the phase give their evaluations back
                 self._used = int(str(event.changes["used"][1]))
             best = f", best {number(self._best.fitness)}" if self._best else ""
+            self._correct_forecast(under_way=False)
             if not self._live:
                 say(f"{self._doing}: {self._used}/{self._budget} evaluations{best}", console=err)
+                if self._forecast:
+                    say(f"  So far {usage_line(self._usage)}. {self._forecast}.", console=err)
         if self._used >= self._budget and event.node in ("start", "update_archive"):
             self._doing = "audit, on fresh seeds"
             if not self._live:
@@ -132,7 +151,7 @@ class Progress:
             usage_line(self._usage) if self._usage.calls else "",
         ]
         rows = (Text(line, no_wrap=True, overflow="ellipsis") for line in lines if line)
-        return Group(Text(), budget, *rows)
+        return Group(Text(), budget, *rows, *([Text(self._forecast)] if self._forecast else []))
 
 
 def _tell(text: str, style: str | None = None) -> None:
@@ -166,9 +185,5 @@ def introduction(event: Opened, with_estimate: bool) -> list[str]:
             f" {guess.trials} short trials{audit if guess.audit_evaluations else ''}."
         )
         if guess.calls:
-            cost = "" if guess.cost is None else f", costing {guess.cost:.3g}"
-            lines.append(
-                f"Expect roughly {guess.calls} calls, {count(guess.input_tokens)} tokens in and"
-                f" {count(guess.output_tokens)} out{cost}."
-            )
+            lines.append(f"Expect {Range(guess.low, guess.high)}.")
     return lines

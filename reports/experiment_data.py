@@ -40,6 +40,7 @@ class RunResult(Value):
     """The champion's, on fresh seeds."""
     holdout_fitness: float | None
     usage: Usage
+    """As if it had run alone: the calls for a shared first population are included."""
     fallbacks: int
     """Answers that rules gave because a model's were unusable."""
     by_evaluations: Curve
@@ -93,6 +94,8 @@ class ExperimentResult(Value):
     settings: Settings
     """Those that all runs share. Each has its own `method`, and run k has `seed` + k - 1."""
     tasks: tuple[TaskResult, ...]
+    spent: Usage | None = None
+    """By all runs, finished or not. A call that several runs share counts once."""
 
 
 def read_experiment(folder: Path) -> ExperimentResult:

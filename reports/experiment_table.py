@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ..core.amounts import money
 from .escaping import as_csv, as_markdown
 from .experiment_data import EXPERIMENT_FILE, ExperimentResult, Figures, Spread, TaskResult
+from .page_text import number
 from .writing import write_texts
 
 HEADINGS = ("method", "runs", "in search", "audited", "held-out", "calls", "tokens")
@@ -36,6 +38,13 @@ def notes(result: ExperimentResult) -> Iterator[str]:
         "Means over finished runs, with standard deviations. In search is a run's best measured"
         " fitness, which is partly luck; audited and held-out are its champion's on fresh seeds."
     )
+    if (spent := result.spent) and spent.calls:
+        cost = "" if spent.cost is None else f", costing {money(spent.cost)}"
+        yield (
+            f"In all, the experiment has used {spent.calls:,} calls and"
+            f" {spent.input_tokens + spent.output_tokens:,} tokens{cost}. Calls for a first"
+            " population that methods share count once in this, and in the row of each method."
+        )
     if result.offline:
         yield (
             "This experiment used no model. The offline designer only recombines components and"
@@ -57,8 +66,10 @@ def _fitnesses(figures: Figures, runs: int) -> list[str]:
 def _cell(spread: Spread | None, runs: int) -> str:
     if spread is None:
         return "-"
-    sd = "" if spread.sd is None else f" ({spread.sd:.2g})"
-    return f"{spread.mean:.5g}{sd}" + (f", {spread.count} of {runs}" if spread.count < runs else "")
+    sd = "" if spread.sd is None else f" ({number(spread.sd, 2)})"
+    return f"{number(spread.mean, 5)}{sd}" + (
+        f", {spread.count} of {runs}" if spread.count < runs else ""
+    )
 
 
 def write(result: ExperimentResult, folder: Path) -> None:

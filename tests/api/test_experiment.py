@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 from stable_aad import api
 from stable_aad.checkpoints.store import RunStore
 from stable_aad.cli.main import app
+from stable_aad.models.chat_model import CHECK_PROMPT
 from stable_aad.reports.experiment_data import read_experiment
 
 SETTINGS = {"population": 5, "evaluations": 7, "repeats": 1, "audit": "off", "seed": 10}
@@ -181,3 +182,23 @@ def test_the_baselines_run_offline_and_the_result_says_that_it_used_no_model(tmp
     for name in ("table.md", "table.csv", "curves.csv", "report.html"):
         assert "no model" in (tmp_path / "out" / name).read_text()
     assert "used no model" in done.stdout
+
+
+def test_the_total_counts_each_paid_call_once(grown):
+    folder, result, _, prompts = grown
+    paid = [prompt for prompt in prompts if CHECK_PROMPT not in prompt]
+    rows = sum(run.usage.calls for method in result.tasks[0].methods for run in method.runs)
+    assert result.spent.calls == len(paid) < rows
+    assert f"has used {len(paid)} calls" in (folder / "table.md").read_text()
+
+
+def test_the_limits_and_the_forecast_count_a_shared_start_once(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("STABLE_TOKEN_LIMIT", "1")
+    caplog.set_level("INFO", "stable_aad")
+    options = {"runs": 1, "population": 2, "evaluations": 2, "from_scratch": True}
+    options |= {"input_price": 1, "output_price": 1}
+    once = experiment(tmp_path / "a", methods="eoh", token_limit="none", **options).spent
+    caplog.clear()
+    limits = {"token_limit": tokens(once) + 1, "cost_limit": once.cost * 1.01}
+    assert experiment(tmp_path / "b", methods="eoh,sample", **limits, **options).spent == once
+    assert "2 new runs to take 2 calls" in caplog.text
