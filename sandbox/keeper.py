@@ -12,6 +12,7 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,7 @@ from . import folders
 from .channel import Channel, Closed
 
 _PR_SET_CHILD_SUBREAPER = 36
+_GRACE_SECONDS = 1
 
 
 def main(lifeline: int, incoming: int, outgoing: int) -> None:
@@ -41,9 +43,12 @@ def main(lifeline: int, incoming: int, outgoing: int) -> None:
 
 
 def _keep(worker: int, lifeline: int) -> None:
+    running = True
+
     def kill(*_: object) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(worker, signal.SIGKILL)
+        if running:
+            with suppress(ProcessLookupError):
+                os.kill(worker, signal.SIGKILL)
 
     def await_lifeline() -> None:
         os.read(lifeline, 1)
@@ -56,11 +61,25 @@ def _keep(worker: int, lifeline: int) -> None:
     threading.Thread(target=await_lifeline, daemon=True).start()
     while (ended := os.wait())[0] != worker:
         pass
-    kill()
+    running = False
+    _end_group(worker)
     code = os.waitstatus_to_exitcode(ended[1])
     with suppress(OSError):  # nobody may be reading any more
         os.set_blocking(2, False)
         os.write(2, f"[{signal.strsignal(-code) if code < 0 else f'Exit code {code}'}]".encode())
+
+
+def _end_group(group: int) -> None:
+    """A pool's resource tracker ignores SIGTERM, and frees shared memory once the rest has gone."""
+    deadline = time.monotonic() + _GRACE_SECONDS
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGTERM)
+        while time.monotonic() < deadline:
+            time.sleep(0.002)
+            with suppress(ChildProcessError):
+                os.waitpid(-group, os.WNOHANG)
+            os.killpg(group, 0)
+        os.killpg(group, signal.SIGKILL)
 
 
 def _kill_descendants() -> None:

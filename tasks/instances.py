@@ -1,8 +1,8 @@
 """The problems of a built-in task: benchmarks by name, and users' own from files or objects."""
 
-import runpy
 import sys
 import traceback
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
@@ -13,6 +13,7 @@ from pymoo.core.problem import Problem
 from ..core.errors import UsageError, unknown
 from . import adapter
 from .indicators import MAX_OBJECTIVES
+from .modules import run_file
 from .problems import SUITES, get_problem, is_benchmark
 
 Entry = str | Path | Problem
@@ -127,11 +128,11 @@ def _read_file(path: Path) -> Iterator[tuple[str, Problem]]:
 def _run(path: Path) -> dict[str, object]:
     if not path.is_file():
         raise UsageError(f"There is no file of problems at {path}.")
-    # It stays there, since a problem may import its neighbours as late as its first evaluation.
-    if str(path.parent) not in sys.path:
-        sys.path.insert(0, str(path.parent))
+    name = f"stable_problems_{zlib.crc32(bytes(path)):x}"
+    while name in sys.modules:  # the classes of an earlier run must stay where pickle finds them
+        name += "_"
     try:
-        return runpy.run_path(str(path))
+        return vars(run_file(path, name))
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from ..core.brief import Split, TaskRef
@@ -16,11 +15,14 @@ from ..core.errors import UsageError, unknown
 from ..sandbox.seeding import seed_everything
 from .checking import check_task, declared_files
 from .fingerprint import Reads, fingerprint
+from .modules import prepare_for_pools, run_file
 from .naming import BUILT_IN, PROBLEM_OPTIONS, is_python
 from .task import Task
 
 _MODULE = "stable_task"
-_CALLERS = {str(Path(__file__).with_name(name)) for name in ("loading.py", "scoring.py")}
+_CALLERS = {
+    str(Path(__file__).with_name(name)) for name in ("loading.py", "modules.py", "scoring.py")
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ def load(ref: TaskRef, temporary: Path, declared: Sequence[str] | None = None) -
             raise UsageError(f"The task's file {source} does not exist.")
     folder = Path(__file__).parent / ref.source if built_in else sources[0].parent
     make = _built_in(ref) if built_in else lambda: _run_file(sources[0])
+    prepare_for_pools()  # it draws random numbers
     seed_everything("loading")
     # A neighbour's cached bytecode would hide an edit that was made in the same second.
     sys.dont_write_bytecode = bool(sources)
@@ -103,12 +106,8 @@ def _built_in(ref: TaskRef) -> Any:
 
 
 def _run_file(path: Path) -> Task:
-    module = sys.modules[_MODULE] = ModuleType(_MODULE)
-    module.__file__ = str(path)
-    sys.path.insert(0, str(path.parent))
     sys.argv = [str(path)]
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    task = vars(module).get("task")
+    task = vars(run_file(path, _MODULE)).get("task")
     if not isinstance(task, Task):
         found = "" if task is None else f", but its `task` is a {type(task).__name__}"
         raise UsageError(f"{path.name} must define `task = Task(...)` at its top level{found}.")
