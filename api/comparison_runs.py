@@ -2,24 +2,24 @@
 
 import asyncio
 import logging
-import math
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.algorithm import Algorithm, Value, digest
-from ..core.brief import Brief, Measurement
+from ..core.brief import SCORING_REVISION, Brief, Inputs, Measurement
 from ..core.settings import Settings
 from ..reports.comparison_data import Entrant, Outcome
 from ..sandbox.pool import Executor
 from ..tasks import competitors
 from ..tasks.bench import Bench
 from ..tasks.competitors import COMPETITORS
-from ..tasks.naming import BUILT_IN
 from .algorithms import require_unambiguous, resolve
 from .comparison_plan import Choice, Plan
 from .comparison_store import Results
 from .equipment import Equipment
+from .task_changes import in_words
 
 _INFEASIBLE = "no feasible point"
 """How the constrained task fails such a run under IGD+."""
@@ -38,13 +38,13 @@ class Stored(Value):
         return all(old <= new for old, new in zip(self.limits, limits, strict=True))
 
 
-class Checked(Value):
-    """What is known of the other files that a suite's code names: a simulator, data, or a log."""
+class Edition(Value):
+    """The problems as stored runs knew them. The brief holds their boxes, which cost runs too."""
 
-    neighbours: str = ""
-    """Their digest when the stored runs were last checked."""
-    editions: dict[str, str] = {}
-    """By problem, their digest when its results last changed."""
+    id: str
+    """New whenever the problems have changed."""
+    brief: Brief
+    inputs: Inputs
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,7 @@ class Venue:
     brief: Brief
     bench: Bench
     referees: Executor
-    kept_boxes: bool
-    """Whether an earlier command measured the brief's calibration."""
+    edition: str
 
 
 class Runner:
@@ -78,7 +77,6 @@ class Runner:
         self._entered = [self._enter(choice) for choice in plan.choices]
         self.problems = self._base.holdout
         self.entrants = [entrant for entrant, _ in self._entered]
-        self._check_neighbours()
 
     def jobs(self) -> list[Job]:
         return [
@@ -90,12 +88,12 @@ class Runner:
 
     def key(self, job: Job) -> str:
         protocol, entrant = self._plan.protocol, job.entrant
-        rules = [protocol.task, BUILT_IN[protocol.task], protocol.indicator, protocol.evaluations]
+        rules = [protocol.task, SCORING_REVISION, protocol.indicator, protocol.evaluations]
         name = self.problems[job.problem]
         problem: list[object] = [name]
         if protocol.indicator == "hv":  # a file can be edited, and with it the scale
-            version = self._base.fingerprint + self._checked.editions.get(name, "")
-            problem += [version, self._calibration(job)]
+            sizes = (protocol.population, entrant.population)
+            problem += [self._venues[size].edition for size in sizes]
         return digest([rules, problem, entrant.code_hash, entrant.population, job.seed])
 
     def stored(self, job: Job) -> Outcome | None:
@@ -123,47 +121,21 @@ class Runner:
         if population not in self._venues:
             kit, ref = self._kit, self._plan.ref(population)
             bench = kit.bench(ref, self._settings, trusted=self._trusted)
-            known = self._results.get(self._brief_key(population), Brief)
-            brief = self._describe(bench, population, known)
-            kept_boxes = known is not None and known.fingerprint == brief.fingerprint
+            key = digest(["edition", SCORING_REVISION, ref.model_dump(mode="json")])
+            old = self._results.get(key, Edition)
+            brief, changes = kit.wait(bench.examine(old and old.brief, old and old.inputs))
+            if changes and population == self._plan.protocol.population:
+                _log.info("Beginning anew, because %s.", in_words(changes))
+            name = old.id if old and not changes else secrets.token_hex(8)
+
+            def keep(inputs: Inputs) -> None:
+                self._results.put(key, Edition(id=name, brief=brief, inputs=inputs))
+
+            keep(bench.inputs)
+            bench.on_inputs = keep
             referees = bench.workers_for(f"{competitors.__name__}.referee:Referee")
-            self._venues[population] = Venue(brief, bench, referees, kept_boxes)
+            self._venues[population] = Venue(brief, bench, referees, name)
         return self._venues[population]
-
-    def _describe(self, bench: Bench, population: int, known: Brief | None) -> Brief:
-        """The brief is stored for its boxes, which cost runs of their own."""
-        brief = self._kit.wait(bench.describe(known))
-        self._results.put(self._brief_key(population), brief)
-        return brief
-
-    def _brief_key(self, population: int) -> str:
-        return digest(self._plan.ref(population).model_dump(mode="json"))
-
-    def _check_neighbours(self) -> None:
-        """A changed file may be a mere log, so a problem's runs stay if one of them repeats."""
-        key, now = digest(["checked", self._base.fingerprint]), self._base.neighbours
-        self._checked = self._results.get(key, Checked) or Checked()
-        if self._checked.neighbours == now:
-            return
-        changed = [name for i, name in enumerate(self.problems) if not self._repeats(i)]
-        population = self._plan.protocol.population
-        if changed and (venue := self._venues[population]).kept_boxes:
-            names = ", ".join(changed)
-            _log.info("A file that the problems name has changed. Beginning anew on %s.", names)
-            self._base = self._describe(venue.bench, population, None)
-        editions = self._checked.editions | dict.fromkeys(changed, f"/{now}")
-        self._checked = Checked(neighbours=now, editions=editions)
-        self._results.put(key, self._checked)
-
-    def _repeats(self, problem: int) -> bool:
-        """Whether its quickest stored run gives the same again. A score of 0 would prove little."""
-        stored = [(job, self.stored(job)) for job in self.jobs() if job.problem == problem]
-        scored = [(old.cpu_seconds, job, old.value) for job, old in stored if old and old.value]
-        if not scored:
-            return False
-        _, job, value = min(scored, key=lambda entry: entry[0])
-        again = self._outcome(job.seed, self._kit.wait(self._measure(job)))
-        return math.isclose(value, again.value or 0, rel_tol=1e-9)
 
     def _enter(self, choice: Choice) -> tuple[Entrant, Algorithm | str]:
         source, population = choice.source, choice.population or self._plan.protocol.population
@@ -199,11 +171,16 @@ class Runner:
         if isinstance(job.code, Algorithm):
             brief = venue.brief.model_copy(update={"calibration": self._base.calibration})
             return await venue.bench.measure(
-                brief, job.code, "holdout", job.seed, protocol.time_limit, **where
+                brief,
+                job.code,
+                "holdout",
+                job.seed,
+                protocol.time_limit,
+                who=job.entrant.name,
+                **where,
             )
-        task = {"fingerprint": venue.brief.fingerprint, "calibration": self._calibration(job)}
-        reply = await venue.referees.run({"name": job.code, "seed": job.seed, **task, **where})
-        return Measurement.model_validate(reply)
+        order = {"name": job.code, "seed": job.seed, "calibration": self._calibration(job), **where}
+        return await venue.bench.run(venue.referees, order, job.code)
 
     def _outcome(self, seed: int, measurement: Measurement) -> Outcome:
         run = {"seed": seed, "cpu_seconds": measurement.cpu_seconds}

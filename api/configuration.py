@@ -31,13 +31,9 @@ def new_settings(config: str | Path | None, arguments: Mapping[str, Any]) -> Set
 def changed_settings(
     stored: Settings, config: str | Path | None, arguments: Mapping[str, Any]
 ) -> Settings:
-    """A run keeps its own settings, whatever the environment of a later command holds.
-
-    A minute limit is for the one command that gives it.
-    """
+    """A run keeps its own settings, whatever the environment of a later command holds."""
     changes = _over(_from_file(config), _given(arguments))
-    kept = stored.model_dump(exclude_none=True, exclude={"minute_limit"})
-    return _validated(_over(kept, changes))
+    return _validated(_over(stored.model_dump(exclude_none=True), changes))
 
 
 def as_arguments(settings: Settings) -> Layer:

@@ -19,9 +19,9 @@ from ..core.errors import UsageError
 from ..sandbox.access import access_to
 from ..sandbox.seeding import seed_everything
 from ..sandbox.shipping import Shipper, Unshippable
-from ..tasks.fingerprint import Reads
 from ..tasks.loading import Loaded, user_traceback
 from ..tasks.naming import is_python
+from ..tasks.reads import Reads
 from ..tasks.slicing import imported_modules, source_of
 
 OURS = __name__.partition(".")[0]

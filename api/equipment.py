@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import os
+from collections.abc import Coroutine, Mapping
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..checkpoints.store import Header
 from ..core.brief import TaskRef
@@ -19,7 +20,8 @@ from ..models.responder import Responder
 from ..sandbox.pool import usable_cores
 from ..sandbox.seats import Seats
 from ..tasks.bench import Bench, Confinement, prove_confinement
-from ..tasks.naming import task_ref
+from ..tasks.naming import BUILT_IN, task_files, task_ref, with_files
+from ..tasks.patience import PATIENCE
 from .loop import BackgroundLoop
 
 if TYPE_CHECKING:
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
     from ..sandbox.cluster import Cluster
 
+T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 
@@ -99,6 +102,14 @@ class Equipment:
         self._stack.callback(lambda: self.wait(bench.close()))
         return bench
 
+    def load(self, loading: Coroutine[Any, Any, T], settings: Settings) -> T:
+        """Wait for a task to load, which runs its `calibrate`, within the command's time."""
+        minutes = settings.minute_limit
+        try:
+            return self.wait(asyncio.wait_for(loading, minutes and max(60 * minutes, PATIENCE)))
+        except TimeoutError:
+            raise StableError("The task was still loading at the --minute-limit.") from None
+
     def seats(self, settings: Settings) -> Seats:
         """For the evaluations in flight. On a cluster, they follow its size as it changes."""
         if (cluster := self._cluster) is None:
@@ -146,17 +157,28 @@ def workers(settings: Settings) -> int:
     return settings.workers or usable_cores()
 
 
-def locate_task(header: Header, folder: Path, task: str | Path | None = None) -> TaskRef:
-    """A run's task: where the user says, where it was, or where it was relative to the run."""
-    if task is not None:
-        return task_ref(task, header.task.options)
-    if header.task_from_run is None or Path(header.task.source).is_file():
-        return header.task
-    if (beside := folder / header.task_from_run).is_file():
-        return task_ref(beside.resolve())
-    raise UsageError(f"The run's task, {header.task.source}, is missing. Name it with --task.")
+def locate_task(
+    header: Header,
+    folder: Path,
+    task: str | Path | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> TaskRef:
+    """A run's task: where the user says, at its place beside the run, or where it was.
+
+    Beside the run comes first, since a copied project's runs belong to the copy's task.
+    """
+
+    def found(path: str) -> str:
+        beside = (folder.resolve() / header.paths_from_run.get(path, path)).resolve()
+        return str(beside) if beside.is_file() else path
+
+    ref = with_files(header.task, found)
+    if task is None and ref.source not in BUILT_IN and not Path(ref.source).is_file():
+        raise UsageError(f"The run's task, {ref.source}, is missing. Name it with --task.")
+    if task is None and not options:
+        return ref
+    return task_ref(task or ref.source, {**ref.options, **(options or {})})
 
 
-def relative_task(ref: TaskRef, folder: Path) -> str | None:
-    path = Path(ref.source)
-    return os.path.relpath(path.resolve(), folder.resolve()) if path.is_absolute() else None
+def paths_from_run(ref: TaskRef, folder: Path) -> dict[str, str]:
+    return {str(path): os.path.relpath(path, folder.resolve()) for path in task_files(ref)}

@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..checkpoints.files import LOCK
+from ..checkpoints.store import RunStore
 from ..core.brief import Brief
 from ..core.errors import UsageError, unknown
 from ..core.settings import LIMITS, METHODS, STEPS, Settings
@@ -18,7 +20,8 @@ from ..reports.experiment_data import (
 from ..tasks.naming import task_ref
 from .algorithms import resolve_all
 from .equipment import Equipment
-from .experiment_runs import Entry, Reading, fingerprint
+from .experiment_runs import Entry, Reading, fingerprint, starts_digest
+from .task_changes import OUR_CHANGE, find_change
 
 MOST_RUNS = 1000
 FREE = {
@@ -35,6 +38,7 @@ class Subject:
     source: str
     brief: Brief
     fingerprint: str
+    starts: str
 
 
 def method_names(methods: str | Sequence[str]) -> list[str]:
@@ -48,7 +52,7 @@ def method_names(methods: str | Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def describe(tasks: Sequence[str | Path], settings: Settings) -> dict[str, Subject]:
+def describe(tasks: Sequence[Any], settings: Settings) -> dict[str, Subject]:
     """By name. All are loaded now, so that a fault in the last is not found hours later."""
     refs = {}
     for ref in (task_ref(task, settings.task_options) for task in tasks):
@@ -60,9 +64,9 @@ def describe(tasks: Sequence[str | Path], settings: Settings) -> dict[str, Subje
     subjects = {}
     for name, ref in refs.items():
         with Equipment() as kit:
-            brief = kit.wait(kit.bench(ref, settings, trusted=True).describe())
+            brief = kit.load(kit.bench(ref, settings, trusted=True).describe(), settings)
         own = resolve_all(settings.start, brief)
-        subjects[name] = Subject(ref.source, brief, fingerprint(brief, own))
+        subjects[name] = Subject(ref.source, brief, fingerprint(brief, own), starts_digest(own))
     return subjects
 
 
@@ -89,10 +93,38 @@ def _shown(value: object) -> str:
     return text or "unset"
 
 
-def changed_task(name: str) -> UsageError:
+def outdated(
+    folder: Path,
+    subjects: Mapping[str, Subject],
+    readings: Mapping[Entry, Reading],
+    settings: Settings,
+    remeasure: bool,
+) -> list[Entry]:
+    """The runs whose scores may not hold on their task as it is now."""
+    found = []
+    for name, subject in subjects.items():
+        with Equipment() as kit:
+            ref = task_ref(subject.source, settings.task_options)
+            bench = kit.bench(ref, settings.model_copy(update={"dask": None}), trusted=True)
+            for entry in (entry for entry in readings if entry.task == name):
+                if readings[entry].starts != subject.starts:
+                    raise UsageError(
+                        "An algorithm given by --start has changed since the experiment began, so"
+                        " new runs would not compare with the old. Restore it, or choose another"
+                        " --out."
+                    )
+                with RunStore.open(folder / entry.name) as store:
+                    _, change = kit.wait(find_change(bench, store))
+                if change not in (None, OUR_CHANGE) and not remeasure:
+                    raise changed_task(name, change)
+                found += [entry] if change else []
+    return found
+
+
+def changed_task(name: str, change: str | None) -> UsageError:
     return UsageError(
-        f"The task {name} or an algorithm given by --start has changed since the experiment began,"
-        " so new runs would not compare with the old. Restore it, or choose another --out."
+        f"The task {name} has changed: new runs would not compare with the old, because {change}."
+        " Restore it, or add --remeasure to measure the old runs' algorithms again."
     )
 
 
@@ -111,10 +143,6 @@ def outline(
     """With no figures yet: what has begun in the folder, then what the command adds."""
     tasks = {t.name: t for t in stored.tasks} if stored else {}
     for name, subject in subjects.items():
-        if any(
-            e.task == name and r.fingerprint != subject.fingerprint for e, r in readings.items()
-        ):
-            raise changed_task(name)
         maximize = subject.brief.maximize
         tasks[name] = TaskResult(name=name, maximize=maximize, fingerprint=subject.fingerprint)
     for name, task in tasks.items():

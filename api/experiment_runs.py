@@ -15,7 +15,7 @@ from ..checkpoints.store import RunStore
 from ..core.algorithm import Algorithm, Candidate, digest
 from ..core.archive import best_measured
 from ..core.audit import best_starter
-from ..core.brief import Brief
+from ..core.brief import Brief, Inputs
 from ..core.settings import Settings
 from ..reports.experiment_data import Figures, RunResult, TaskResult
 from ..reports.experiment_figures import best_so_far, method_result, spread
@@ -51,14 +51,20 @@ class Charge(NamedTuple):
 class Reading:
     result: RunResult
     settings: Settings
-    fingerprint: str
+    starts: str
+    """A digest of the algorithms given by --start."""
+    inputs: Inputs
     start: tuple[float | None, ...]
     """The best starting algorithm's fitness in the search, audited and held out."""
     charges: frozenset[Charge]
 
 
 def fingerprint(brief: Brief, own: Mapping[str, Algorithm]) -> str:
-    return digest([brief.fingerprint, [algorithm.code_hash for algorithm in own.values()]])
+    return digest([brief.fingerprint, starts_digest(own)])
+
+
+def starts_digest(own: Mapping[str, Algorithm]) -> str:
+    return digest([algorithm.code_hash for algorithm in own.values()])
 
 
 def begun(folder: Path, task: str, method: str) -> Iterator[Entry]:
@@ -70,7 +76,11 @@ def begun(folder: Path, task: str, method: str) -> Iterator[Entry]:
 def read_run(folder: Path, entry: Entry) -> Reading:
     with RunStore.open(folder / entry.name) as store:
         summary, everyone = summarise(store), list(store.records.candidates().values())
-        tokens, origin = _tokens(store, everyone), fingerprint(store.header().brief, store.added(1))
+        tokens, starts, inputs = (
+            _tokens(store, everyone),
+            starts_digest(store.added(1)),
+            store.inputs(),
+        )
         usage, paid = store.calls.total(), charges(store)
     best, starter = best_measured(everyone), best_starter(everyone)
     champion, baseline = summary.champion, summary.baseline
@@ -89,7 +99,7 @@ def read_run(folder: Path, entry: Entry) -> Reading:
     )
     audited = (baseline.audit_fitness, baseline.holdout_fitness) if baseline else (None, None)
     start = (starter.fitness if starter else None, *audited)
-    return Reading(result, summary.settings, origin, start, paid)
+    return Reading(result, summary.settings, starts, inputs, start, paid)
 
 
 def charges(store: RunStore) -> frozenset[Charge]:
@@ -142,9 +152,11 @@ def share_start(store: RunStore, siblings: Sequence[Path]) -> None:
         return
     for folder in siblings:
         with RunStore.open(folder) as source, store.db.atomic():
+            # One that was measured again holds its first scores on another scale.
+            kinds = "'answer'" if source.records.remeasurements() else "'answer', 'measurement'"
             for moment in _starting_ticks(source):
                 shared = "tick = ? AND place NOT LIKE '%/infer'"
-                learnt = f"{shared} AND kind IN ('answer', 'measurement')"
+                learnt = f"{shared} AND kind IN ({kinds})"
                 for table, where in (("records", learnt), ("calls", shared)):
                     rows = source.db.table(table).rows_where(where, [moment], order_by="rowid")
                     store.db.table(table).insert_all(rows, ignore=True)

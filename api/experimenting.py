@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..checkpoints import files
 from ..checkpoints.calls import Usage
+from ..core.brief import Inputs
 from ..core.errors import Fault, StableError, UsageError
 from ..core.estimate import Range, forecast, total
 from ..core.settings import LIMITS, NONE, Settings
@@ -51,6 +52,7 @@ def experiment(
     *,
     methods: str | Sequence[str],
     runs: int = 3,
+    remeasure: bool = False,
     model: "str | BaseChatModel | None" = None,
     config: str | Path | None = None,
     listener: Listener | None = None,
@@ -59,7 +61,8 @@ def experiment(
     """Make the runs that `out` still lacks, and write the table, curves and report there.
 
     The token, cost and minute limits hold for all runs together. Raises `RunPaused` after a fault
-    and `RunInterrupted` after Ctrl-C; the same call goes on from there.
+    and `RunInterrupted` after Ctrl-C; the same call goes on from there. If a task has changed,
+    `remeasure` lets its runs be measured again.
     """
     if settings.get("method") is not None:
         raise UsageError("An experiment takes `methods`, not `method`.")
@@ -71,12 +74,15 @@ def experiment(
     plan.require_usable(folder)
     with Equipment() as kit:  # a missing model or key is refused before the folder is made
         kit.designers(chosen, "experiment", chat_model)
-    subjects = plan.describe([tasks] if isinstance(tasks, str | Path) else tasks, chosen)
+    subjects = plan.describe(tasks if isinstance(tasks, list | tuple) else [tasks], chosen)
     folder.mkdir(parents=True, exist_ok=True)
     with files.lock(folder):
         stored, readings = _earlier(folder, chosen, [(t, m) for t in subjects for m in names])
+        outdated = plan.outdated(folder, subjects, readings, chosen, remeasure)
         outline = plan.outline(chosen, subjects, names, readings, stored)
-        work = _Experiment(folder, chosen, chat_model, listener, subjects, outline, readings)
+        work = _Experiment(
+            folder, chosen, chat_model, listener, subjects, outline, readings, outdated
+        )
         # Every method has its first run before any has its second, so a part is a fair table too.
         numbers = range(1, runs + 1)
         return work.complete([Entry(t, m, k) for k in numbers for t in subjects for m in names])
@@ -110,11 +116,14 @@ class _Experiment:
     subjects: Mapping[str, plan.Subject]
     outline: ExperimentResult
     readings: dict[Entry, Reading]
+    outdated: Sequence[Entry]
+    """The runs to measure again, before any other."""
     began: float = field(default_factory=time.monotonic)
 
     def complete(self, entries: Sequence[Entry]) -> ExperimentResult:
         finished = {entry for entry, reading in self.readings.items() if reading.result.finished}
-        waiting = [entry for entry in entries if entry not in finished]
+        entries = list(dict.fromkeys([*self.outdated, *entries]))
+        waiting = [entry for entry in entries if entry not in finished or entry in self.outdated]
         self._announce([entry for entry in waiting if entry not in self.readings])
         for position, entry in enumerate(waiting, len(entries) - len(waiting) + 1):
             _log.info("Run %d of %d: %s", position, len(entries), entry.name)
@@ -158,25 +167,34 @@ class _Experiment:
         return result
 
     def _run(self, entry: Entry) -> None:
-        path, expected = self.folder / entry.name, self.subjects[entry.task].fingerprint
+        path, subject = self.folder / entry.name, self.subjects[entry.task]
         try:
             with self._open(entry, path) as context:
-                if fingerprint(context.brief, context.store.added(1)) == expected:
+                same = fingerprint(context.brief, context.store.added(1)) == subject.fingerprint
+                if same and self._agrees(entry, context.store.inputs()):
                     return self._drive(entry, context)
-            shutil.rmtree(path)  # it was made a moment ago: older runs were checked at the start
-            raise plan.changed_task(entry.task)
+            if entry not in self.readings:  # it was made a moment ago
+                shutil.rmtree(path)
+            raise plan.changed_task(entry.task, "of a change while this command ran")
         finally:
             if (path / files.RECORD).is_file():
                 self.readings[entry] = read_run(self.folder, entry)
 
+    def _agrees(self, entry: Entry, inputs: Inputs) -> bool:
+        """Whether the task's other runs had the same data."""
+        waiting = self.outdated[self.outdated.index(entry) :] if entry in self.outdated else ()
+        others = (r for e, r in self.readings.items() if e.task == entry.task and e not in waiting)
+        return all(inputs.agrees_with(other.inputs) for other in others)
+
     def _open(self, entry: Entry, path: Path) -> AbstractContextManager[RunContext]:
         task, settings = self.subjects[entry.task].source, plan.settings_of(entry, self.settings)
         # The limits are the experiment's, so a run has none of its own.
-        options = as_arguments(settings) | dict.fromkeys(LIMITS, NONE)
+        options: dict[str, Any] = as_arguments(settings) | dict.fromkeys(LIMITS, NONE)
         if entry not in self.readings:
             options["model"] = self.chat_model or settings.model
             return new_run(task, path, listener=self.listener, **options)
         options = {name: options[name] for name in plan.FREE}
+        options["remeasure"] = entry in self.outdated
         return open_run(path, model=self.chat_model, task=task, listener=self.listener, **options)
 
     def _drive(self, entry: Entry, context: RunContext) -> None:
@@ -204,10 +222,4 @@ class _Experiment:
 
         context.listener, loop = listen, context.loop
         loop.call_soon_threadsafe(check, context.store.calls.total())
-        if minutes := self.settings.minute_limit:
-            late = Fault(
-                f"This command has run for its --minute-limit of {minutes:g}."
-                " To go on to the end, leave it out or give --minute-limit none."
-            )
-            left = 60 * minutes - (time.monotonic() - self.began)
-            loop.call_soon_threadsafe(loop.call_later, left, context.gate.close, late)
+        context.minute_limit, context.opened = self.settings.minute_limit, self.began

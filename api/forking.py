@@ -9,14 +9,15 @@ from ..checkpoints import files
 from ..checkpoints.saver import Checkpoint, copy_checkpoints, find_checkpoint
 from ..checkpoints.store import RunStore
 from ..core.algorithm import Algorithm
+from ..core.brief import Inputs
 from ..core.errors import UsageError
 from ..core.settings import Settings, family
-from ..tasks.naming import task_ref
 from .algorithms import resolve, resolve_all
 from .configuration import changed_settings
 from .equipment import Equipment, locate_task
-from .opening import BEGINNING, SCALE, new_header, refuse_changes, require_room
+from .opening import BEGINNING, SCALE, changed_problems, new_header, refuse_changes, require_room
 from .summary import Summary, summarise
+from .task_changes import find_change
 
 
 def fork(
@@ -32,9 +33,9 @@ def fork(
 ) -> Summary:
     """Make a paused run in `out` that has this one's past up to `at`. Continue it with `resume`.
 
-    `add` names algorithms that join the archive. `remeasure` begins anew from the archive's
-    designs, for when the task has changed. The budget grows by what those two use, unless
-    `evaluations` is given.
+    `add` names algorithms that join the archive. The budget grows by what they use, unless
+    `evaluations` is given. With `remeasure`, the fork measures its past again when it is resumed;
+    if `method` has another graph, that begins anew from the archive's designs.
     """
     folder = Path(out)
     files.require_unused(folder)
@@ -47,16 +48,17 @@ def fork(
         keep_budget = (
             settings.get("evaluations") is not None or chosen.evaluations != before.evaluations
         )
-        if remeasure:
+        if not remeasure:
+            refuse_changes(before, chosen, SCALE, "Fork with --remeasure.")
+        if family(chosen.method) == family(before.method):
+            _copy_past(source, point, folder, chosen, add, task, keep_budget, remeasure)
+        elif remeasure:
             _begin_anew(source, point, folder, chosen, add, task, keep_budget)
         else:
-            refuse_changes(before, chosen, SCALE, "Fork with --remeasure.")
-            if family(chosen.method) != family(before.method):
-                raise UsageError(
-                    f"{chosen.method} is another graph than {before.method}, and cannot take over"
-                    " its state. Fork with --remeasure to start it from the archive's designs."
-                )
-            _copy_past(source, point, folder, chosen, add, task, keep_budget)
+            raise UsageError(
+                f"{chosen.method} is another graph than {before.method}, and cannot take over"
+                " its state. Fork with --remeasure to start it from the archive's designs."
+            )
     with RunStore.open(folder) as store:
         return summarise(store)
 
@@ -69,24 +71,30 @@ def _copy_past(
     add: Sequence[str | Path],
     task: str | Path | None,
     keep_budget: bool,
+    remeasure: bool,
 ) -> None:
     old = source.header()
+    later = [r for r in source.records.remeasurements() if r.tick > point.tick]
+    brief = later[0].before if later else old.brief
     added = resolve_all(add, old.brief)
     if not keep_budget:
         settings = settings.model_copy(update={"evaluations": settings.evaluations + len(added)})
     require_room(settings, point.state, len(added))
     try:
-        ref = locate_task(old, source.folder, task)
+        ref = locate_task(old, source.folder, task, changed_problems(source.settings(), settings))
     except UsageError:
         if task is not None:
             raise
         ref = old.task  # a fork runs nothing, so the task can be named on resume
-    header = new_header(secrets.token_hex(4), ref, old.brief, settings, folder).model_copy(
+    header = new_header(secrets.token_hex(4), ref, brief, settings, folder).model_copy(
         update={"seed": old.seed, "forked_from": _origin(source, point)}
     )
     with RunStore.create(folder, header) as store:
         store.copy_prefix(source, point.tick, point.phase + 1)
         store.change_settings(point.phase + 1, settings, added)
+        store.set_must_remeasure(remeasure or bool(later) or source.must_remeasure())
+        if later:  # the source's inputs are those of its later scores
+            store.set_inputs(Inputs(digests={"the task since that checkpoint": ""}))
         copy_checkpoints(source.folder, folder, point)
 
 
@@ -103,9 +111,10 @@ def _begin_anew(
     if not point.state["archive"]:
         raise UsageError("The archive is empty at that checkpoint. Start a new run instead.")
     old = source.header()
-    ref = task_ref(task or locate_task(old, source.folder).source, settings.task_options)
+    ref = locate_task(old, source.folder, task, changed_problems(source.settings(), settings))
     with Equipment() as kit:
-        brief = kit.wait(kit.bench(ref, settings, trusted=True).describe(old.brief))
+        bench = kit.bench(ref, settings, trusted=True)
+        brief, _ = kit.wait(find_change(bench, source))
     designs: dict[str, Algorithm] = {
         f"{source.folder.absolute().name}:{name}": resolve(f"{source.folder}:{name}", brief)
         for name in point.state["archive"]
@@ -121,6 +130,7 @@ def _begin_anew(
     with RunStore.create(
         folder, header.model_copy(update={"forked_from": _origin(source, point)})
     ) as store:
+        store.set_inputs(bench.inputs)
         store.change_settings(0, settings)
         store.change_settings(1, settings, designs)
 

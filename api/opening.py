@@ -1,6 +1,7 @@
 """Making a new run, or opening a stored one, as the context that the graph runs with."""
 
 import secrets
+import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,8 +13,8 @@ from ..checkpoints import files
 from ..checkpoints.saver import read_checkpoints
 from ..checkpoints.store import Header, RunStore
 from ..core.algorithm import Algorithm
-from ..core.brief import Brief, Measurement, TaskRef
-from ..core.errors import UsageError
+from ..core.brief import SCORING_REVISION, Brief, Measurement, TaskRef
+from ..core.errors import StableError, UsageError
 from ..core.settings import FROM_PYTHON, OFFLINE, Settings
 from ..models.designer import Designer
 from ..nodes.context import RunContext
@@ -23,8 +24,10 @@ from ..tasks.bench import Bench
 from ..tasks.naming import task_ref
 from .algorithms import resolve_all
 from .configuration import changed_settings, new_settings
-from .equipment import Equipment, locate_task, relative_task, workers
-from .task_changes import require_same_task
+from .equipment import Equipment, locate_task, paths_from_run, workers
+from .pausing import supervise
+from .remeasuring import remeasure as measure_again
+from .task_changes import OUR_CHANGE, find_change, reworded
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -55,60 +58,92 @@ def new_run(
     with Equipment() as kit:
         designers = kit.designers(chosen, run_id, chat_model)
         bench = kit.bench(ref, chosen, trusted=chosen.offline and not chosen.start)
-        brief = kit.wait(bench.describe())
+        brief = kit.load(bench.describe(), chosen)
         own = resolve_all(chosen.start, brief)
         _require_a_beginning(brief, chosen, own)
         kit.check_models()
         with RunStore.create(folder, new_header(run_id, ref, brief, chosen, folder)) as store:
             store.change_settings(0, chosen)
+            store.set_inputs(bench.inputs)
             if own:
                 store.change_settings(1, chosen, own)
         store = kit.enter_context(RunStore.open(folder, write=True))
-        yield _context(kit, store, designers, bench, chosen, listener)
+        yield _ready(_context(kit, store, designers, bench, chosen, listener), kit, bench, chosen)
 
 
 @contextmanager
 def open_run(
     run: str | Path,
     *,
+    remeasure: bool = False,
     model: "str | BaseChatModel | None" = None,
     task: str | Path | None = None,
     config: str | Path | None = None,
     listener: Listener | None = None,
     **settings: Any,
 ) -> Iterator[RunContext]:
-    """Become a run's writer and give its context. Changed settings apply from the next phase."""
+    """Become a run's writer and give its context. Changed settings apply from the next phase.
+
+    A run whose task has changed is refused, unless `remeasure` lets its candidates run again.
+    """
     name, chat_model = split_model_argument(model)
     with Equipment() as kit:
         store = kit.enter_context(RunStore.open(Path(run), write=True))
         header, stored = store.header(), store.settings()
         chosen = changed_settings(stored, config, settings | {"model": name})
-        refuse_changes(stored, chosen, (*SCALE, *BEGINNING, *COURSE), "Fork the run instead.")
+        refuse_changes(stored, chosen, (*BEGINNING, *COURSE), "Fork the run instead.")
+        if not (remeasure := remeasure or store.must_remeasure()):
+            refuse_changes(stored, chosen, SCALE, "Add --remeasure.")
         designers = kit.designers(chosen, header.id, chat_model)
-        ref = locate_task(header, store.folder, task)
+        ref = locate_task(header, store.folder, task, changed_problems(stored, chosen))
         trusted = chosen.offline and not (
             store.calls.total().calls or header.forked_from or chosen.start
         )
         bench = kit.bench(ref, chosen, trusted=trusted)
-        kit.wait(require_same_task(bench, store))
+        now, change = kit.load(find_change(bench, store), chosen)
+        finished = store.status()[0] == "finished"
+        goes_on = not finished or (chosen.evaluations, chosen.audit) != (
+            stored.evaluations,
+            stored.audit,
+        )
+        if change and change != OUR_CHANGE and not remeasure:
+            raise changed_task(store.folder, change)
+        remeasure = remeasure or (bool(change) and goes_on)
         changed = chosen.without_command() != stored
-        if changed or store.status()[0] != "finished":
+        if changed or not finished:
             kit.check_models()
         if changed:
-            _store_change(store, chosen)
-        if ref != header.task:
-            where = {"task": ref, "task_from_run": relative_task(ref, store.folder)}
-            store.set_header(header.model_copy(update=where))
-        yield _context(kit, store, designers, bench, chosen, listener)
+            _store_change(store, chosen, remeasure)
+        where = {"task": ref, "paths_from_run": paths_from_run(ref, store.folder)}
+        brief = header.brief if change else reworded(header.brief, now)
+        store.set_header(header.model_copy(update=where | {"brief": brief}))
+        context = _context(kit, store, designers, bench, chosen, listener)
+        if remeasure:
+            supervise(context, measure_again(context, bench, now, change))
+        yield _ready(context, kit, bench, chosen)
 
 
-def _store_change(store: RunStore, settings: Settings) -> None:
+def changed_task(folder: Path, change: str) -> StableError:
+    command = shlex.join(["stable", "resume", str(folder), "--remeasure"])
+    return StableError(
+        f"The task has changed: new scores would not compare with the old, because {change}."
+        f" Restore it, or measure the run's algorithms again and go on with `{command}`."
+    )
+
+
+def changed_problems(old: Settings, new: Settings) -> dict[str, Any]:
+    """The options of a built-in task that differ."""
+    return {k: v for k, v in new.task_options.items() if v != old.task_options.get(k)}
+
+
+def _store_change(store: RunStore, settings: Settings, remeasure: bool) -> None:
     last = read_checkpoints(store.folder)[-1:]
     require_room(settings, last[0].state if last else {})
     phase = max(store.records.last_phase(), last[0].phase if last else 0) + 1
     with store.db.atomic():
         store.change_settings(phase, settings)
         store.set_status("paused")
+        store.set_must_remeasure(remeasure)  # the new settings may be on another scale
 
 
 def new_header(run_id: str, ref: TaskRef, brief: Brief, settings: Settings, folder: Path) -> Header:
@@ -116,7 +151,7 @@ def new_header(run_id: str, ref: TaskRef, brief: Brief, settings: Settings, fold
         id=run_id,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         task=ref,
-        task_from_run=relative_task(ref, folder),
+        paths_from_run=paths_from_run(ref, folder),
         brief=brief,
         seed=settings.seed,
     )
@@ -184,7 +219,17 @@ def _context(
         run.seats = kit.seats(settings)
     else:
         run = RunContext(store, designers, bench, loop, workers(settings), listener)
-    if listener:
+    run.minute_limit = settings.minute_limit
+    return run
+
+
+def _ready(run: RunContext, kit: Equipment, bench: Bench, settings: Settings) -> RunContext:
+    """From here on, the run's scores are on the bench's task."""
+    store = run.store
+    if run.brief.revision == SCORING_REVISION:
+        store.set_inputs(bench.inputs)
+        bench.on_inputs = store.set_inputs
+    if run.listener:
         candidates, usage = tuple(store.records.candidates().values()), store.calls.total()
-        listener(Opened(store.folder, run.brief, settings, candidates, usage, kit.confinement))
+        run.listener(Opened(store.folder, run.brief, settings, candidates, usage, kit.confinement))
     return run

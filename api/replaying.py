@@ -1,7 +1,7 @@
 """`replay`: the graph runs again on the record alone, and its decisions are compared with it."""
 
 import asyncio
-import json
+import logging
 import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -22,7 +22,9 @@ from ..tasks.bench import Bench
 from .configuration import changed_settings
 from .driving import advance
 from .equipment import Equipment, locate_task, workers
-from .task_changes import difference, require_same_task
+from .task_changes import difference, find_change
+
+_log = logging.getLogger(__name__)
 
 
 class Difference(Value):
@@ -43,6 +45,8 @@ class Replayed(Value):
     """The first."""
     reworded: list[str]
     """Steps whose prompt would be worded differently today. That is no mismatch."""
+    from_record: list[str]
+    """Steps that an earlier version decided by other rules. They were taken, and not checked."""
 
 
 def replay(
@@ -67,7 +71,9 @@ def replay(
         bench = Bench(header.task)
         if reevaluate:
             bench = kit.bench(locate_task(header, store.folder, task), chosen, trusted=False)
-            kit.wait(require_same_task(bench, store, probe=False))
+            _, change = kit.wait(find_change(bench, store))
+            if change:
+                _log.warning("Scores may differ from the record's, because %s.", change)
         context = _Replay(store, {}, bench, kit.background.loop, workers(chosen), listener)
         context.reevaluate = reevaluate
         return kit.wait(context.play(scratch))
@@ -100,6 +106,7 @@ class _Replay(RunContext):
             reevaluated=self._reevaluated,
             difference=first and Difference(place=first[0].key, what=first[1]),
             reworded=sorted(self._reworded),
+            from_record=sorted(self.taken),
         )
 
     async def ask(self, place: Place, question: Question[A]) -> A:
@@ -110,7 +117,7 @@ class _Replay(RunContext):
 
     async def recall(self, place: Place, kind: Kind, find_out: Callable[[], Awaitable[Any]]) -> Any:
         stored = self._stored(place)
-        if kind == "measurement" and self.reevaluate:
+        if kind == "measurement" and self.reevaluate and self.on_latest_scale:
             again = await find_out()
             self._reevaluated += 1
             if what := difference(Measurement(**stored), Measurement(**again)):
@@ -118,11 +125,20 @@ class _Replay(RunContext):
         await asyncio.sleep(0)
         return stored
 
-    def settle(self, place: Place, kind: Kind, value: Any) -> None:
-        if (stored := self._stored(place)) != value:
-            self._differences.append((place, _first_change(stored, value)))
+    def settle(self, place: Place, kind: Kind, value: Any) -> Any:
+        value = super().settle(place, kind, value)
         if self._differences and place.candidate is None:  # offspring all finish, to find the first
             raise _Stop
+        return value
+
+    def _store_decision(self, place: Place, kind: Kind, value: Any) -> None:
+        self._stored(place)
+
+    def _mismatch(self, place: Place, change: str) -> None:
+        self._differences.append((place, change))
+
+    def tell(self, text: str) -> None:
+        pass
 
     def keep(self, algorithm: Algorithm, place: Place) -> dict[str, str]:
         return self.store.records.remember(algorithm)
@@ -136,6 +152,7 @@ class _Replay(RunContext):
     def _stored(self, place: Place) -> Any:
         if (stored := self.store.records.get(place)) is not None:
             return stored
+        self._require_undecided(place)
         phase_ended = self.store.records.get(Place(place.phase, "update_archive")) is not None
         if self._was_finished or (phase_ended and place.node != "audit"):
             self._differences.append((place, "The record has no such step."))
@@ -144,14 +161,3 @@ class _Replay(RunContext):
 
 def _order(place: Place) -> tuple[int, int]:
     return place.tick, int(place.candidate[1:]) if place.candidate else 10**9
-
-
-def _first_change(stored: Any, value: Any, path: str = "") -> str:
-    if isinstance(stored, list) and isinstance(value, list):
-        stored, value = dict(enumerate(stored)), dict(enumerate(value))
-    if isinstance(stored, dict) and isinstance(value, dict):
-        for key in stored | value:
-            if stored.get(key) != value.get(key):
-                return _first_change(stored.get(key), value.get(key), f"{path}/{key}")
-    was, now = (json.dumps(item)[:200] for item in (stored, value))
-    return f"{path.lstrip('/') or 'It'} was {was} in the record, and is now {now}."

@@ -1,27 +1,22 @@
 """`run`, `resume` and `step`."""
 
-import asyncio
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from ..checkpoints.saver import open_saver
-from ..core.errors import Fault, unknown
-from ..core.settings import Method
+from ..checkpoints.saver import open_saver, rewind
+from ..checkpoints.store import RunStore
+from ..core.errors import unknown
+from ..core.settings import Settings
 from ..graph.methods import nodes_of
 from ..nodes.context import RunContext
-from ..nodes.events import Event, Listener, NodeRan, Pausing
-from ..nodes.gate import Interrupted
-from ..reports.page_run import write_run_report
-from .algorithms import write_folder
+from ..nodes.events import Event, Listener, NodeRan
+from .configuration import new_settings
 from .driving import advance
-from .loop import cancel_others, wait
-from .opening import new_run, open_run
-from .outcomes import RunInterrupted, RunPaused, Stepped
-from .summary import Summary, champion_folder, stored_audit, summarise
+from .opening import new_run, open_run, split_model_argument
+from .outcomes import Stepped
+from .pausing import conclude, supervise
+from .summary import Summary
 
 
 def run(
@@ -36,14 +31,14 @@ def run(
 
     Raises `RunPaused` after a fault and `RunInterrupted` after Ctrl-C. Nothing is lost by either.
     """
-    breakpoints = _breakpoints(until)
+    breakpoints = () if until is None else _breakpoint(until, _new_settings(options))
     with new_run(task, out, **options) as context:
         return drive(context, breakpoints, stepping=paused)[0]
 
 
 def resume(run: str | Path, *, until: str | None = None, **options: Any) -> Summary:
-    """Go on with a run, perhaps with another model or a larger budget."""
-    breakpoints = _breakpoints(until)
+    """Go on with a run, perhaps with another model, a larger budget, or `remeasure=True`."""
+    breakpoints = _stored_breakpoint(until, run)
     with open_run(run, **options) as context:
         return drive(context, breakpoints)[0]
 
@@ -52,7 +47,7 @@ def step(
     run: str | Path, *, until: str | None = None, listener: Listener | None = None, **options: Any
 ) -> Stepped:
     """Run one node, or in a fan-out one for each live offspring; or every node up to `until`."""
-    breakpoints, ran = _breakpoints(until), []
+    breakpoints, ran = _stored_breakpoint(until, run), []
 
     def note(event: Event) -> None:
         if isinstance(event, NodeRan):
@@ -73,74 +68,38 @@ def drive(
     store = context.store
     if store.status()[0] != "finished":
         store.set_status("paused")
-    try:
-        with _pause_on_signals(context):
-            waiting = wait(context.loop, _advance(context, until, stepping))
-    except (Interrupted, KeyboardInterrupt):
-        raise RunInterrupted(_conclude(context, "Interrupted.")) from None
-    except Fault as fault:
-        raise RunPaused(_conclude(context, str(fault))) from fault
+    waiting = supervise(context, _advance(context, until, stepping))
     if waiting:
         stall = context.gate.reason
         reason = str(stall) if stall else f"Waiting before {', '.join(waiting)}."
-        return _conclude(context, reason), waiting
-    return _conclude(context, None), []
+        return conclude(context, reason), waiting
+    return conclude(context, None), []
 
 
 async def _advance(context: RunContext, until: tuple[str, ...], stepping: bool) -> list[str]:
-    if minutes := context.store.settings().minute_limit:
-        late = Fault(f"This command has run for its --minute-limit of {minutes:g}.")
-        asyncio.get_running_loop().call_later(60 * minutes, context.gate.close, late)
-    async with open_saver(context.store.folder) as saver:
+    store = context.store
+    if (tick := store.stale_from()) is not None:
+        rewind(store.folder, tick)
+        store.set_stale_from(None)
+    async with open_saver(store.folder) as saver:
         return await advance(context, saver, until, stepping)
 
 
-def _conclude(context: RunContext, reason: str | None) -> Summary:
-    """Store the status, and write what a person looks at. No reason means finished."""
-    store = context.store
-    wait(context.loop, cancel_others())
-    store.set_status("paused" if reason else "finished", reason)
-    if (audit := stored_audit(store)) is not None:
-        folder = champion_folder(store.folder, audit.champion)
-        if not folder.exists():
-            partial = folder.with_suffix(".partial")
-            write_folder(context.candidates([audit.champion])[0].algorithm.components, partial)
-            partial.rename(folder)
-    write_run_report(store)
-    return summarise(store)
+def _new_settings(options: Mapping[str, Any]) -> Settings:
+    given = {key: value for key, value in options.items() if key not in ("config", "listener")}
+    name, _ = split_model_argument(given.get("model"))
+    return new_settings(options.get("config"), given | {"model": name})
 
 
-def _breakpoints(until: str | None) -> tuple[str, ...]:
+def _stored_breakpoint(until: str | None, run: str | Path) -> tuple[str, ...]:
     if until is None:
         return ()
-    nodes = dict.fromkeys(node for method in get_args(Method) for node in nodes_of(method))
+    with RunStore.open(Path(run)) as store:
+        return _breakpoint(until, store.settings())
+
+
+def _breakpoint(until: str, settings: Settings) -> tuple[str, ...]:
+    nodes = nodes_of(settings)
     if (name := until.strip().lower().replace("-", "_")) not in nodes:
-        raise unknown("node", until, nodes)
+        raise unknown(f"node of {settings.method}:", until, nodes)
     return (name,)
-
-
-@contextmanager
-def _pause_on_signals(context: RunContext) -> Iterator[None]:
-    """The first signal lets work in flight finish. The second stops at once."""
-    signals = (signal.SIGINT, signal.SIGTERM)
-    if threading.current_thread() is not threading.main_thread():
-        signals = ()
-    received: list[int] = []
-
-    def pause() -> None:
-        context.gate.close(Interrupted("Interrupted."))
-        if context.listener:
-            context.listener(Pausing("Finishing the work in flight. Ctrl-C again stops at once."))
-
-    def on_signal(number: int, frame: object) -> None:
-        received.append(number)
-        if len(received) > 1:
-            raise KeyboardInterrupt
-        context.loop.call_soon_threadsafe(pause)
-
-    previous = {number: signal.signal(number, on_signal) for number in signals}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

@@ -7,7 +7,7 @@ from ..checkpoints.place import TICKS_PER_PHASE, Place
 from ..checkpoints.store import RunStore, Status
 from ..core.algorithm import Candidate, Level, Source, Value
 from ..core.archive import best_measured
-from ..core.audit import Audit, Standing
+from ..core.audit import Audit, Contest, Standing
 from ..core.errors import unknown
 from ..core.settings import Settings
 
@@ -68,6 +68,8 @@ class Summary(Value):
     reason: str | None
     """Why it paused."""
     forked_from: str | None
+    remeasured: list[str]
+    """A sentence for each time that its candidates were measured again."""
     settings: Settings
     evaluations: Evaluations
     model: Account
@@ -75,6 +77,8 @@ class Summary(Value):
     """The id of the best measured algorithm."""
     champion: Finisher | None
     baseline: Finisher | None
+    contest: Contest | None
+    """The audit's test of the best design against the best start."""
     code: Path | None
     """The folder with the champion's modules."""
     archive: list[str]
@@ -89,13 +93,18 @@ class Detail(Value):
 def summarise(store: RunStore, before_tick: int | None = None) -> Summary:
     """The run now, or with the candidates and archive that it had up to a tick."""
     header, (status, reason) = store.header(), store.status()
+    again = [
+        r for r in store.records.remeasurements() if before_tick is None or r.tick <= before_tick
+    ]
     everyone = [
         c
-        for c in store.records.candidates().values()
+        for c in store.records.candidates(len(again)).values()
         if before_tick is None or Place(c.phase, "update_archive").tick <= before_tick
     ]
     phase = everyone[-1].phase if everyone else 0
     ended = store.records.get(Place(phase, "update_archive")) or {"used": 0, "archive": []}
+    if again and again[-1].tick >= Place(phase, "update_archive").tick:
+        ended["archive"] = again[-1].archive
     settings = store.settings(None if before_tick is None else before_tick // TICKS_PER_PHASE + 1)
     audited = before_tick is None or before_tick >= Place(store.records.last_phase(), "audit").tick
     audit, best = stored_audit(store) if audited else None, best_measured(everyone)
@@ -108,6 +117,7 @@ def summarise(store: RunStore, before_tick: int | None = None) -> Summary:
         status=status,
         reason=reason,
         forked_from=header.forked_from,
+        remeasured=[remeasurement.text for remeasurement in again],
         settings=settings,
         evaluations=Evaluations(
             used=ended["used"],
@@ -126,6 +136,7 @@ def summarise(store: RunStore, before_tick: int | None = None) -> Summary:
         baseline=_finisher(store, audit.baseline.id, audit.baseline)
         if audit and audit.baseline
         else None,
+        contest=audit.contest if audit else None,
         code=code if code and code.is_dir() else None,
         archive=ended["archive"],
         candidates=[Row(**{name: getattr(c, name) for name in Row.model_fields}) for c in everyone],

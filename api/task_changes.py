@@ -1,44 +1,33 @@
-"""Refusing to add to a run whose task has changed, so that two fitness scales never mix."""
+"""Noticing that a run's task has changed, so that two fitness scales never mix."""
 
 import math
 
-from ..checkpoints.place import Place
 from ..checkpoints.store import RunStore
-from ..core.brief import Measurement
-from ..core.errors import StableError
-from ..core.evaluator import STARTER_TIME_LIMIT
-from ..core.seeds import seeds
-from ..nodes.context import measurement_place
+from ..core.brief import SCORING_REVISION, Brief, Measurement
 from ..tasks.bench import Bench
 
-
-async def require_same_task(bench: Bench, store: RunStore, *, probe: bool = True) -> None:
-    """With `probe`, a change to a file that the task names is judged by a score."""
-    brief = store.header().brief
-    now = await bench.describe(brief)
-    if now.fingerprint != brief.fingerprint:
-        what = f"The task {brief.name} has changed since the run began"
-    elif probe and now.neighbours != brief.neighbours and (name := await _moved(bench, store)):
-        what = f"A file that the task {brief.name} names has changed, and so has {name}'s score"
-    else:
-        return
-    raise StableError(
-        f"{what}, so new scores would not compare with the old. Restore it, or keep the designs"
-        f" and score them again with `stable fork {store.folder} --remeasure --out DIR`."
-    )
+OUR_CHANGE = "this version of stable-aad scores differently from the one that measured them"
 
 
-async def _moved(bench: Bench, store: RunStore) -> str | None:
-    """The run's quickest algorithm, if it now scores differently. The file may be a mere log."""
-    header = store.header()
-    measured = (c for c in store.records.candidates().values() if c.source == "measured")
-    if (c := min(measured, key=lambda c: c.cpu_seconds, default=None)) is None:
-        return None
-    (seed,) = seeds(header.seed, "evaluation", 1)
-    place = measurement_place(Place(c.phase, "evaluate", c.id), c.algorithm, "train", seed)
-    limit = max(STARTER_TIME_LIMIT, 10 * c.cpu_seconds)
-    again = await bench.measure(header.brief, c.algorithm, "train", seed, limit)
-    return c.id if difference(Measurement(**store.records.get(place)), again) else None
+async def find_change(bench: Bench, store: RunStore) -> tuple[Brief, str | None]:
+    """The task as it is now, and why the run's scores may not hold on it, if they may not."""
+    stored = store.header().brief
+    now, changes = await bench.examine(stored, store.inputs())
+    if stored.revision != SCORING_REVISION:
+        return now, OUR_CHANGE
+    return now, in_words(changes) if changes else None
+
+
+def in_words(changes: list[str]) -> str:
+    named = [*changes[:3], f"{len(changes) - 3} more"] if len(changes) > 4 else changes
+    return f"of a change in {', '.join(named)}"
+
+
+def reworded(stored: Brief, now: Brief) -> Brief:
+    """The stored task in today's words. Its starting algorithms are part of the record."""
+    purposes = {role.name: role.purpose for role in now.roles}
+    roles = tuple(r.model_copy(update={"purpose": purposes[r.name]}) for r in stored.roles)
+    return stored.model_copy(update={"description": now.description, "roles": roles})
 
 
 def difference(stored: Measurement, again: Measurement) -> str | None:

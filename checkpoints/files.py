@@ -1,9 +1,11 @@
 """A run's folder: its SQLite connections, and the lock that admits one writer."""
 
 import fcntl
+import os
 import sqlite3
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -48,6 +50,30 @@ def require_unused(folder: Path) -> None:
         raise UsageError(f"{folder} is a file. Choose another --out.")
     if any(folder.glob("*")) and not (folder / UNFINISHED).exists():
         raise UsageError(f"{folder} is not empty. Choose another --out.")
+
+
+@contextmanager
+def follow(folder: Path) -> Iterator[Callable[[], Path]]:
+    """A function that gives the folder's path, also after it has been renamed."""
+    handle = os.open(folder, os.O_RDONLY)
+
+    def find() -> Path:
+        if folder.exists() and os.path.samestat(folder.stat(), os.fstat(handle)):
+            return folder
+        if sys.platform == "darwin":
+            return Path(
+                os.fsdecode(fcntl.fcntl(handle, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
+            )
+        if not (moved := Path(f"/proc/self/fd/{handle}").readlink()).is_dir():
+            raise StableError(
+                f"{folder} was deleted, or moved to another disk, while it was in use."
+            )
+        return moved
+
+    try:
+        yield find
+    finally:
+        os.close(handle)
 
 
 def lock(folder: Path) -> IO[str]:

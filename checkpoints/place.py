@@ -19,6 +19,7 @@ _STAGES = {
     "audit": 6,
 }
 TICKS_PER_PHASE = 10
+BETWEEN_PHASES = ("start", "update_archive", "audit")
 
 
 def tick(phase: int, node: str) -> int:

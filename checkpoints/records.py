@@ -4,15 +4,21 @@ import json
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from pydantic_core import to_jsonable_python
 from sqlite_utils import Database
 
 from ..core.algorithm import Algorithm, Candidate, Component, digest
+from ..core.remeasurement import Remeasurement
 from .place import TICKS_PER_PHASE, Place
 
 Kind = Literal[
     "answer", "measurement", "similarity", "clusters", "plans", "outcome", "candidate", "archive",
-    "audit",
+    "audit", "edit", "remeasurement", "outdated",
 ]  # fmt: skip
+
+REVISIONS: dict[Kind, int] = {"outcome": 2, "audit": 2}
+"""Of the kinds of decision; 1 where none is given. Raise one when the same answers and scores can
+lead to another decision. What an earlier revision decided is then taken from the record."""
 
 
 def component_keys(algorithm: Algorithm) -> dict[str, str]:
@@ -21,14 +27,15 @@ def component_keys(algorithm: Algorithm) -> dict[str, str]:
 
 
 def pack(candidate: Candidate) -> dict[str, Any]:
-    return candidate.model_dump(mode="json") | {"algorithm": component_keys(candidate.algorithm)}
+    return dict(candidate) | {"algorithm": component_keys(candidate.algorithm)}
 
 
 class Records:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._components: dict[str, Component] = {}
-        self._candidates: dict[str, Candidate] = {}
+        self._candidates: dict[int, dict[str, Candidate]] = {}
+        self._remeasurements: list[Remeasurement] | None = None
 
     def get(self, place: Place) -> Any:
         """The JSON value stored at a place, or None."""
@@ -36,8 +43,20 @@ class Records:
         return json.loads(row[0]) if row else None
 
     def put(self, place: Place, kind: Kind, value: object) -> None:
-        insert = "INSERT INTO records (place, tick, kind, value) VALUES (?, ?, ?, ?)"
-        self._db.execute(insert, [place.key, place.tick, kind, json.dumps(value)])
+        insert = "INSERT INTO records (place, tick, kind, value, revision) VALUES (?, ?, ?, ?, ?)"
+        text = json.dumps(value, default=to_jsonable_python)
+        self._db.execute(insert, [place.key, place.tick, kind, text, REVISIONS.get(kind, 1)])
+
+    def remove(self, place: Place) -> None:
+        """With all that lies below it."""
+        within = "place = :key OR (place > :key || '/' AND place < :key || '0')"
+        self._db.execute(f"DELETE FROM records WHERE {within}", {"key": place.key})
+
+    def is_older(self, place: Place) -> bool:
+        """Whether a decision is stored there that an earlier revision of the method made."""
+        query = "SELECT kind, revision FROM records WHERE place = ?"
+        row = self._db.execute(query, [place.key]).fetchone()
+        return row is not None and row[1] < REVISIONS.get(row[0], 1)
 
     def all(self, kind: Kind) -> dict[str, Any]:
         """By place, oldest first."""
@@ -59,10 +78,38 @@ class Records:
         query = "SELECT max(tick) FROM (SELECT tick FROM records UNION ALL SELECT tick FROM calls)"
         return (self._db.execute(query).fetchone()[0] or 0) // TICKS_PER_PHASE
 
+    def last_tick(self) -> int:
+        return self._db.execute("SELECT max(tick) FROM records").fetchone()[0] or 0
+
+    def frontier(self) -> Place:
+        """The latest node of the main graph that has stored something, the audit aside."""
+        main = "place LIKE 'phase%' AND place NOT LIKE 'phase%/audit/%'"
+        query = f"SELECT place, tick FROM records WHERE {main} ORDER BY tick DESC LIMIT 1"
+        key, tick = self._db.execute(query).fetchone() or ("phase0/start", 0)
+        return Place(tick // TICKS_PER_PHASE, key.split("/")[1])
+
+    def remeasurements(self) -> list[Remeasurement]:
+        """Oldest first. The run's *scale* is the number of them that have taken effect."""
+        if self._remeasurements is None:
+            stored = self.all("remeasurement").values()
+            self._remeasurements = [Remeasurement.model_validate(value) for value in stored]
+        return self._remeasurements
+
+    def add_remeasurement(self, after: Place, remeasurement: Remeasurement) -> None:
+        """It sets aside the results of the unfinished phase and the audit. Their replies stay."""
+        scale = len(self.remeasurements()) + 1
+        results = "kind IN ('measurement', 'similarity', 'outcome', 'audit') AND tick > ?"
+        update = f"UPDATE records SET kind = 'outdated', place = ? || place WHERE {results}"
+        self._db.execute(update, [f"outdated/{scale}/", after.tick])
+        place = Place(after.phase, after.node, detail=f"remeasurement/{scale}")
+        self.put(place, "remeasurement", remeasurement)
+        self._remeasurements = None
+
     def put_algorithm(self, algorithm: Algorithm, place: Place) -> None:
+        keys = component_keys(algorithm).values()
         rows = [
-            {"key": key, "tick": place.tick, **algorithm.components[name].model_dump()}
-            for name, key in component_keys(algorithm).items()
+            {"key": key, "tick": place.tick, "code": part.code, "idea": part.idea}
+            for key, part in zip(keys, algorithm.components.values(), strict=True)
             if key not in self._components
         ]
         self._db.table("components").insert_all(rows, ignore=True)
@@ -84,11 +131,15 @@ class Records:
             {**packed, "algorithm": self.algorithm(packed["algorithm"])}
         )
 
-    def candidates(self) -> dict[str, Candidate]:
-        """By id, oldest first: those whose phase has ended."""
+    def candidates(self, scale: int | None = None) -> dict[str, Candidate]:
+        """By id, oldest first: those whose phase has ended. By default on the latest scale."""
+        done = self.remeasurements()[:scale]
+        known, results = (
+            self._candidates.setdefault(len(done), {}),
+            done[-1].results if done else {},
+        )
         query = "SELECT value FROM records WHERE kind = 'candidate' ORDER BY tick, rowid"
-        unread = self._db.execute(f"{query} LIMIT -1 OFFSET ?", [len(self._candidates)])
-        for (value,) in unread.fetchall():
-            candidate = self.unpack(json.loads(value))
-            self._candidates[candidate.id] = candidate
-        return self._candidates
+        for (value,) in self._db.execute(f"{query} LIMIT -1 OFFSET ?", [len(known)]).fetchall():
+            packed = json.loads(value)
+            known[packed["id"]] = self.unpack(packed | results.get(packed["id"], {}))
+        return known

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -122,6 +123,7 @@ def read_checkpoints(folder: Path) -> list[Checkpoint]:
         ):
             continue
         state = {key: value for key, value in values.items() if ":" not in key and key[0] != "_"}
+        state.pop("seal", None)
         node = "offspring" if state.get("offspring") else state["node"]
         when = item.checkpoint["ts"]
         checkpoints.append(Checkpoint(len(checkpoints), item.checkpoint["id"], when, node, state))
@@ -140,9 +142,22 @@ def find_checkpoint(folder: Path, name: str | int) -> Checkpoint:
 def copy_checkpoints(source: Path, target: Path, last: Checkpoint) -> None:
     """Give `target` the main graph's checkpoints up to `last`, with no work begun after it."""
     with _snapshot(source) as memory:
-        memory.execute("DELETE FROM writes")
-        later = "checkpoint_ns != '' OR checkpoint_id > ?"
-        memory.execute(f"DELETE FROM checkpoints WHERE {later}", [last.id])
-        memory.commit()
+        _cut(memory, last.id)
         (path := target / files.CHECKPOINTS).unlink(missing_ok=True)
         memory.execute("VACUUM INTO ?", [str(path)])
+
+
+def rewind(folder: Path, tick: int) -> None:
+    """Drop the checkpoints from a tick on. The graph makes them again from the record."""
+    if checkpoints := read_checkpoints(folder):
+        kept = list(takewhile(lambda point: point.tick < tick, checkpoints))
+        if kept != checkpoints:
+            with closing(files.connect(folder / files.CHECKPOINTS, write=True)) as connection:
+                _cut(connection, kept[-1].id if kept else "")
+
+
+def _cut(connection: sqlite3.Connection, last: str) -> None:
+    with connection:
+        connection.execute("DELETE FROM writes")
+        later = "checkpoint_ns != '' OR checkpoint_id > ?"
+        connection.execute(f"DELETE FROM checkpoints WHERE {later}", [last])

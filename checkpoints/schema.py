@@ -1,12 +1,15 @@
 """The tables of `run.sqlite`, and the migrations between its format versions.
 
-A released migration is never edited. A change to a table, to the JSON in it or to the graph's
-state is a new migration, a new `FORMAT_VERSION` and a new fixture under tests/data.
+A new field with a default, in stored JSON or in the graph's state, needs nothing here. Any other
+change to those or to a table is a new migration, a new `FORMAT_VERSION` and a new fixture under
+tests/data. A released migration is never edited.
 """
+
+import json
 
 from sqlite_utils import Database, Migrations
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 migrations = Migrations("stable-aad")
 
@@ -38,3 +41,15 @@ def format_1(db: Database) -> None:
         pk=("place", "attempt"),
     )
     db.execute("PRAGMA user_version = 1")
+
+
+@migrations()
+def format_2(db: Database) -> None:
+    db.table("records").add_column("revision", int, not_null_default=1)
+    for row in list(db.table("meta").rows_where("key = 'header'")):
+        header = json.loads(row["value"])
+        header["brief"].pop("neighbours", None)
+        if beside := header.pop("task_from_run"):
+            header["paths_from_run"] = {header["task"]["source"]: beside}
+        db.table("meta").update("header", {"value": json.dumps(header)})
+    db.execute("PRAGMA user_version = 2")

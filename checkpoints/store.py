@@ -1,6 +1,7 @@
 """Creating and opening `run.sqlite`: what a run is, its settings over time, and its status."""
 
 import json
+import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from pydantic import TypeAdapter
 from sqlite_utils import Database
 
 from ..core.algorithm import Algorithm, Value
-from ..core.brief import Brief, TaskRef
+from ..core.brief import Brief, Inputs, TaskRef
 from ..core.errors import StableError, UsageError
 from ..core.settings import Settings
 from . import files
@@ -23,14 +24,15 @@ _ADDED = TypeAdapter(dict[str, Algorithm])
 
 
 class Header(Value):
-    """What stays fixed for a run, so that all its fitness values are on one scale."""
+    """What a run is."""
 
     id: str
     created: str
     task: TaskRef
-    task_from_run: str | None = None
-    """The task's file relative to the run's folder, to find it after both have moved."""
+    paths_from_run: dict[str, str] = {}
+    """The task's files relative to the run's folder, to find them after a move or a copy."""
     brief: Brief
+    """The task that the run's latest scores are from."""
     seed: int
     """Gives the seeds that candidates run on. A fork keeps it, whatever its own seed."""
     forked_from: str | None = None
@@ -41,11 +43,16 @@ class RunStore:
         self, folder: Path, db: Database, resources: ExitStack | None = None, writer: bool = True
     ) -> None:
         self._writer = writer
-        self.folder = folder
         self.db = db
         self.records = Records(db)
         self.calls = CallLog(db)
         self._resources = resources or ExitStack()
+        self._find_folder = self._resources.enter_context(files.follow(folder))
+
+    @property
+    def folder(self) -> Path:
+        """Where it is now. People rename the folder of a run that is at work."""
+        return self._find_folder()
 
     @classmethod
     def open(cls, folder: Path, *, write: bool = False) -> Self:
@@ -60,13 +67,17 @@ class RunStore:
                 resources.enter_context(files.lock(folder))
             connection = resources.enter_context(closing(files.connect(path, write=write)))
             db = Database(connection, execute_plugins=False)
-            _require_known_format(folder, db)
+            version = _known_format(folder, db)
             if write:
                 if problem := files.damage(connection):
                     raise StableError(f"{path} is damaged, and was left as it is: {problem}.")
                 migrations.apply(db)
                 db.enable_wal()
                 resources.callback(files.fold_journal, connection)
+            elif version < FORMAT_VERSION:  # a reader changes no file, so it migrates a copy
+                memory = sqlite3.connect(":memory:", check_same_thread=False)
+                connection.backup(resources.enter_context(closing(memory)))
+                migrations.apply(db := Database(memory, execute_plugins=False))
             return cls(folder, db, resources.pop_all(), writer=write)
 
     @classmethod
@@ -80,8 +91,10 @@ class RunStore:
         with files.lock(folder), files.storage_errors(folder):
             files.require_unused(folder)
             path.write_bytes(b"")
-            with closing(files.connect(path, write=True)) as connection:
-                store = cls(folder, Database(connection, execute_plugins=False))
+            with (
+                closing(files.connect(path, write=True)) as connection,
+                cls(folder, Database(connection, execute_plugins=False)) as store,
+            ):
                 migrations.apply(store.db)
                 store.set_header(header)
                 store.set_status("paused")
@@ -100,6 +113,30 @@ class RunStore:
 
     def set_header(self, header: Header) -> None:
         self._set("header", header.model_dump_json())
+
+    def inputs(self) -> Inputs:
+        """What else the latest scores depend on."""
+        return Inputs.model_validate_json(self._get("inputs") or "{}")
+
+    def set_inputs(self, inputs: Inputs) -> None:
+        self._set("inputs", inputs.model_dump_json())
+
+    def must_remeasure(self) -> bool:
+        """Whether measuring again was asked for, and has not ended."""
+        return bool(self._get("remeasure"))
+
+    def set_must_remeasure(self, wanted: bool) -> None:
+        self._set("remeasure", "yes" if wanted else "")
+
+    def stale_from(self) -> int | None:
+        """The tick from which the run's checkpoints may lack a change that the record has."""
+        return json.loads(self._get("stale_from") or "null")
+
+    def set_stale_from(self, tick: int | None) -> None:
+        """Of several ticks the earliest stays, until None clears it."""
+        earlier = self.stale_from()
+        first = tick if tick is None or earlier is None else min(tick, earlier)
+        self._set("stale_from", json.dumps(first))
 
     def status(self) -> tuple[Status, str | None]:
         """The status, and why the run paused."""
@@ -126,8 +163,7 @@ class RunStore:
     def change_settings(
         self, phase: int, settings: Settings, added: Mapping[str, Algorithm] | None = None
     ) -> None:
-        # Leave to run code unconfined is given for one command, and never travels with a run.
-        value = settings.model_dump_json(exclude={"unconfined"})
+        value = settings.without_command().model_dump_json(exclude={"unconfined"})
         algorithms = _ADDED.dump_json(dict(added or {})).decode()
         self.db.table("settings").insert({"phase": phase, "value": value, "added": algorithms})
 
@@ -138,12 +174,18 @@ class RunStore:
             self.db.table(table).insert_all(rows)
         rows = source.db.table("settings").rows_where("phase <= ?", [phase], order_by="id")
         self.db.table("settings").insert_all(rows)
+        self.set_inputs(source.inputs())
+        self.set_stale_from(source.stale_from())
+
+    def _get(self, key: str) -> str | None:
+        row = self.db.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
+        return row[0] if row else None
 
     def _set(self, key: str, value: str) -> None:
         self.db.table("meta").insert({"key": key, "value": value}, replace=True)
 
 
-def _require_known_format(folder: Path, db: Database) -> None:
+def _known_format(folder: Path, db: Database) -> int:
     version = db.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT_VERSION:
         raise StableError(
@@ -152,3 +194,4 @@ def _require_known_format(folder: Path, db: Database) -> None:
         )
     if version < 1:
         raise StableError(f"{folder / files.RECORD} is damaged, or is not a run's record.")
+    return version

@@ -9,7 +9,7 @@ import typer
 
 from .. import api
 from . import printing
-from .options import LIMITS, MACHINE, MODEL, SEARCH, Json, with_settings
+from .options import LIMITS, MACHINE, MODEL, SEARCH, Json, Remeasure, with_settings
 from .text import err, say
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def experiment(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the runs and their table.")],
     runs: Annotated[int, typer.Option(metavar="K", help="Of each method on each task.")] = 3,
+    remeasure: Remeasure = False,
     json: Json = False,
     **settings: Any,
 ) -> None:
@@ -48,7 +49,13 @@ def experiment(
     try:
         with _progress() as listener:
             result = api.experiment(
-                tasks, out, methods=methods, runs=runs, listener=listener, **settings
+                tasks,
+                out,
+                methods=methods,
+                runs=runs,
+                remeasure=remeasure,
+                listener=listener,
+                **settings,
             )
     except (api.RunPaused, KeyboardInterrupt) as pause:
         if isinstance(pause, api.RunPaused | api.RunInterrupted):  # else no run was at work

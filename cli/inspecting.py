@@ -80,6 +80,11 @@ def replay(
         say(f"The replay matches: {result.steps} steps up to {end}{again}.", "green")
     if result.reworded and not json:
         say(f"Notice: these prompts are worded differently now: {', '.join(result.reworded)}.")
+    if result.from_record and not json:
+        say(
+            "Notice: an earlier version decided these steps by other rules, so they were taken"
+            f" from the record: {', '.join(result.from_record)}."
+        )
     raise typer.Exit(0 if result.matches else 1)
 
 

@@ -18,6 +18,12 @@ Until = Annotated[str | None, typer.Option(metavar="NODE", help="Stop before thi
 MovedTask = Annotated[
     str | None, typer.Option("--task", metavar="FILE", help="The task's file, if it has moved.")
 ]
+Remeasure = Annotated[
+    bool,
+    typer.Option(
+        "--remeasure", help="Measure the run's algorithms again, on the task as it is now."
+    ),
+]
 ALGORITHM = "A starting algorithm's name, a run, RUN:ID, or a folder of components."
 
 # By panel of the help page: each setting's type, placeholder and help. A number that `none` can

@@ -152,6 +152,8 @@ def _outcome(summary: "Summary") -> None:
     )
     if fates:
         say(f"{fates.total()} candidates: {', '.join(f'{n} {fate}' for fate, n in fates.items())}")
+    for sentence in summary.remeasured:
+        say(sentence)
     for row in summary.candidates:
         if row.name and row.source == "failed":
             look = command("show", summary.folder, row.id)
@@ -185,6 +187,8 @@ def _champion(summary: "Summary", champion: "Finisher") -> None:
         say(f"Unaudited: {why}. This is the best measured algorithm.", "yellow")
     elif summary.baseline and summary.baseline.id == champion.id:
         say("No new design beat the best starting algorithm on fresh seeds.")
+        if summary.contest:
+            say(summary.contest.text)
     elif summary.baseline and (start := summary.baseline.audit_fitness) is not None:
         gain = (champion.audit_fitness - start) * (1 if summary.maximize else -1)
         if gain <= 0:

@@ -10,14 +10,36 @@ import typer
 from .. import api
 from ..core.errors import TaskError
 from . import options, printing
-from .options import LIMITS, MACHINE, MODEL, SEARCH, Json, MovedTask, Run, Until, with_settings
+from .options import (
+    LIMITS,
+    MACHINE,
+    MODEL,
+    SEARCH,
+    Json,
+    MovedTask,
+    Remeasure,
+    Run,
+    Until,
+    with_settings,
+)
 from .text import command, err, say
 
 if TYPE_CHECKING:
     from ..nodes.events import Event, Listener
 
 app = typer.Typer()
-_RESUMABLE = (*MODEL, *LIMITS, *MACHINE, "dask", "evaluations", "audit", "config")
+_RESUMABLE = (
+    *MODEL,
+    *LIMITS,
+    *MACHINE,
+    "dask",
+    "evaluations",
+    "audit",
+    "config",
+    "repeats",
+    "train",
+    "holdout",
+)
 
 
 @app.command()
@@ -44,14 +66,21 @@ def run(
 @app.command()
 @with_settings(*_RESUMABLE)
 def resume(
-    run: Run, until: Until = None, task: MovedTask = None, json: Json = False, **settings: Any
+    run: Run,
+    until: Until = None,
+    task: MovedTask = None,
+    remeasure: Remeasure = False,
+    json: Json = False,
+    **settings: Any,
 ) -> None:
     """Go on with a run, perhaps with another model or a larger budget."""
     from .progress import Progress
 
     with _pauses(json, settings), Progress() as progress:
         listener = _noting_address(settings, progress)
-        summary = api.resume(run, until=until, task=task, listener=listener, **settings)
+        summary = api.resume(
+            run, until=until, task=task, remeasure=remeasure, listener=listener, **settings
+        )
     printing.result(summary, json, _again(run, settings))
 
 
@@ -64,13 +93,16 @@ def step(
     ] = None,
     until: Until = None,
     task: MovedTask = None,
+    remeasure: Remeasure = False,
     json: Json = False,
     **settings: Any,
 ) -> None:
     """Run one node, and show its prompt, its reply and what it changed."""
     with _pauses(json, settings):
         listener = _noting_address(settings, lambda event: None)
-        stepped = api.step(run, until=until, task=task, listener=listener, **settings)
+        stepped = api.step(
+            run, until=until, task=task, remeasure=remeasure, listener=listener, **settings
+        )
     printing.stepped(stepped, slot, json)
 
 
@@ -86,9 +118,7 @@ def fork(
         list[str] | None,
         typer.Option(metavar="ALGORITHM", help=f"Add it to the archive. {options.ALGORITHM}"),
     ] = None,
-    remeasure: Annotated[
-        bool, typer.Option("--remeasure", help="Score the archive again, on the task as it is now.")
-    ] = False,
+    remeasure: Remeasure = False,
     task: MovedTask = None,
     json: Json = False,
     **settings: Any,
@@ -112,8 +142,8 @@ def _pauses(json: bool, settings: dict[str, Any]) -> Iterator[None]:
         when = "Go on" if isinstance(pause, KeyboardInterrupt) else "Once that is settled, go on"
         say(f"Nothing is lost. {when} with:\n  {_again(summary.folder, settings)}", console=err)
         if isinstance(pause.__cause__, TaskError):
-            fork = command("fork", summary.folder, "--remeasure", "--out", "DIR")
-            say(f"If you edit the task, keep the run's designs with:\n  {fork}", console=err)
+            again = f"{_again(summary.folder, settings)} --remeasure"
+            say(f"If you edit the task, go on with:\n  {again}", console=err)
         raise typer.Exit(130 if isinstance(pause, KeyboardInterrupt) else 1) from None
 
 

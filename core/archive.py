@@ -32,6 +32,14 @@ def updated(
     return kept
 
 
+def best_of(candidates: Sequence[Candidate], population: int) -> list[Candidate]:
+    """The archive of 2N that all of a run's candidates make."""
+    measured = [c for c in candidates if c.source == "measured"]
+    run = {c.code_hash for c in candidates if c.source in ("measured", "failed")}
+    heirs = [c for c in candidates if c.source == "inherited" and c.code_hash not in run]
+    return updated(heirs, measured, 2 * population)
+
+
 def without_twins(offspring: Sequence[Candidate]) -> list[Candidate]:
     """A phase's offspring, with all but one of each set of twins marked as duplicates."""
     alive = [child for child in offspring if child.loss is not None]
@@ -39,11 +47,12 @@ def without_twins(offspring: Sequence[Candidate]) -> list[Candidate]:
     for child in sorted(alive, key=lambda c: (c.source != "measured", c.slot)):
         keepers.setdefault(child.code_hash, child.id)
     twins = {c.id: keepers[c.code_hash] for c in alive if keepers[c.code_hash] != c.id}
-    return [_duplicate(c, twins[c.id]) if c.id in twins else c for c in offspring]
+    return [duplicate(c, twins[c.id]) if c.id in twins else c for c in offspring]
 
 
-def _duplicate(child: Candidate, of: str) -> Candidate:
+def duplicate(child: Candidate, of: str) -> Candidate:
     nothing = {"evaluated": False, "fitness": None, "loss": None, "scores": (), "insights": {}}
+    nothing |= {"cause": None, "error": None}
     return child.model_copy(update={"source": "duplicate", "same_as": of, **nothing})
 
 

@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from .algorithm import Candidate, Value
 from .archive import best_measured, ranked
 from .evaluator import Evaluation
+from .paired import Finding
 from .settings import AuditMode
 
 
@@ -18,7 +19,9 @@ class AuditSize:
     heirs: int
     """Finalists from among the archive's heirs."""
     final_seeds: int
-    """Fresh seeds that decide between the finalists."""
+    """Fresh seeds that rank the finalists."""
+    contest_seeds: tuple[int, ...]
+    """Further seeds for the best design against the best start, in all, after each round."""
     report_seeds: int
     """Further seeds for the figures reported, so that those carry no selection bias."""
     holdout_seeds: int
@@ -26,9 +29,25 @@ class AuditSize:
 
 
 SIZES: dict[AuditMode, AuditSize] = {
-    "full": AuditSize(5, 5, 5, 10, 5, contributions=True),
-    "quick": AuditSize(3, 1, 3, 5, 1, contributions=False),
+    "full": AuditSize(5, 5, 5, (5, 10, 20, 40), 10, 5, contributions=True),
+    "quick": AuditSize(3, 1, 3, (5, 10, 20), 5, 1, contributions=False),
 }
+CONTEST_CONFIDENCE = 0.99
+"""Of each round's two-sided interval. A design that is no better wins at most 2% of contests."""
+
+
+class Contest(Value):
+    """The best design against the best start, on seeds that did not choose it."""
+
+    challenger: str
+    seeds: int
+    finding: Finding
+
+    @property
+    def text(self) -> str:
+        verdict = {"better": "was better than", "worse": "was worse than", "equal": "tied with"}
+        how = verdict.get(self.finding, "could not be told from")
+        return f"On {self.seeds} deciding seeds, {self.challenger} {how} the best start."
 
 
 class Standing(Value):
@@ -49,7 +68,9 @@ class Audit(Value):
     baseline: Standing | None = None
     """The best starting algorithm's, on the same seeds."""
     finalists: dict[str, Evaluation] = {}
-    """Each one's result on the deciding seeds, or the failure that ruled it out."""
+    """Each one's result on the seeds that ranked them, or the failure that ruled it out."""
+    contest: Contest | None = None
+    """None if no design works, or no start does."""
     contributions: dict[str, Evaluation] = {}
     """The champion with this one component put back to the baseline's, on the same seeds."""
 

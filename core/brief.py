@@ -9,6 +9,9 @@ from .algorithm import Algorithm, Component, Value
 Split = Literal["trial", "train", "holdout"]
 Cause = Literal["exception", "invalid", "time", "memory", "crash", "output", "budget"]
 
+SCORING_REVISION = 2
+"""Raise it when a change to this package can move any algorithm's score, on any task."""
+
 
 class TaskRef(Value):
     """How to load a task."""
@@ -44,9 +47,9 @@ class Brief(Value):
     calibration: dict[str, list[dict[str, JsonValue]]] = {}
     """By split, what `Task.calibrate` gave for each instance."""
     fingerprint: str
-    """Changes when the task does, so that two fitness scales are never mixed."""
-    neighbours: str = ""
-    """Changes with the other files that its code names: a simulator, data, or only a log."""
+    """Of the code in the task's file, and of a built-in task's options. `Inputs` has the rest."""
+    revision: int = 1
+    """The `SCORING_REVISION` of the version that described it."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -54,6 +57,19 @@ class Brief(Value):
 
     def loss(self, fitness: float) -> float:
         return -fitness if self.maximize else fitness
+
+
+class Inputs(Value):
+    """What a task's scores depend on beside its own file: data, modules, programs, libraries."""
+
+    folder: str = ""
+    """The task's, so that the files can be found after it was moved or copied."""
+    digests: dict[str, str | None] = {}
+    """By absolute path, or by a phrase for what is no file. None marks the task's own output."""
+
+    def agrees_with(self, other: "Inputs") -> bool:
+        shared = self.digests.items()
+        return all(ours is None or other.digests.get(name) in (ours, None) for name, ours in shared)
 
 
 class Measurement(Value):

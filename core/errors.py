@@ -31,3 +31,10 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> UsageError:
     hint = f" Did you mean {choices[nearest[0]]!r}?" if nearest else ""
     listing = f" Choices: {', '.join(choices.values())}." if 0 < len(choices) <= 40 else ""
     return UsageError(f"Unknown {kind} {name!r}.{hint}{listing}")
+
+
+def changed_meanwhile(name: str) -> TaskError:
+    return TaskError(
+        f"{name} has changed since the task was loaded, so new scores would not compare with the"
+        " earlier ones."
+    )

@@ -257,4 +257,5 @@ def _audit_passes(brief: Brief, settings: Settings) -> float:
     reported = 2 + (len(brief.roles) if size.contributions and len(brief.roles) > 1 else 0)
     holdout = 2 * size.holdout_seeds * len(brief.holdout) / len(brief.train)
     finalists = size.measured + size.heirs + 1
-    return finalists * size.final_seeds + reported * size.report_seeds + holdout
+    contest = 2 * size.contest_seeds[-1]
+    return finalists * size.final_seeds + contest + reported * size.report_seeds + holdout

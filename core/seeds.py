@@ -3,9 +3,15 @@
 import random
 from typing import Literal
 
-Purpose = Literal["evaluation", "trial", "final", "report"]
+Purpose = Literal["evaluation", "trial", "final", "contest", "report"]
 
-_OFFSETS: dict[Purpose, int] = {"evaluation": 0, "trial": 500, "final": 600, "report": 700}
+_OFFSETS: dict[Purpose, int] = {
+    "evaluation": 0,
+    "trial": 500,
+    "final": 600,
+    "contest": 650,
+    "report": 700,
+}
 _BLOCK = 1000
 _BLOCKS = 4_000_000  # keeps seeds below 2**32, which is all that `np.random.seed` takes
 

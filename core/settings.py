@@ -126,7 +126,7 @@ class Settings(ModelSettings):
 
     def without_command(self) -> "Settings":
         """Without what is given for one command, and never travels with a run."""
-        return self.model_copy(update={"unconfined": False, "dask": None})
+        return self.model_copy(update={"unconfined": False, "dask": None, "minute_limit": None})
 
     def limit_reached(self, tokens: int, cost: float | None) -> str | None:
         """What has been spent and how to go on, if it has reached the token or the cost limit."""

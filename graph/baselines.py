@@ -2,7 +2,10 @@
 
 from langgraph.graph import END
 
+from ..core.archive import ranked
 from ..core.eoh import OPERATORS as EOH_OPERATORS
+from ..core.eoh import survivors
+from ..core.partevo import ARCHIVE_SIZE
 from ..core.partevo import OPERATORS as PARTEVO_OPERATORS
 from ..nodes import eoh, partevo, sample
 from ..nodes.audit import audit
@@ -23,7 +26,7 @@ _OFFSPRING = (write, trial, repair, evaluate)
 def _connect_rewrites(main: Builder, offspring: Builder) -> None:
     fan_out(main, "draw_parents")
     onward(offspring, "rewrite", "trial")
-    offspring.add_edge("evaluate", END)
+    onward(offspring, "evaluate", END, error="repair")
 
 
 def _connect_plainly(main: Builder, offspring: Builder) -> None:
@@ -51,6 +54,7 @@ EOH = Wiring(
     offspring_steps=(*_OFFSPRING, rewrite),
     first_node=dict.fromkeys(EOH_OPERATORS, "rewrite"),
     connect=_connect_plainly,
+    archive_of=survivors,
 )
 PARTEVO = Wiring(
     "partevo",
@@ -65,6 +69,7 @@ PARTEVO = Wiring(
     first_node=dict.fromkeys(PARTEVO_OPERATORS, "rewrite") | {"re": "critique"},
     connect=_connect_partevo,
     state=NicheState,
+    archive_of=lambda candidates, _: ranked(candidates)[:ARCHIVE_SIZE],
 )
 SAMPLE = Wiring(
     "sample",

@@ -1,20 +1,20 @@
 """Making a LangGraph node of a step, so that the graph runs with `invoke` and `ainvoke` alike."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableLambda
 from langgraph.runtime import get_runtime
 
-from ..checkpoints.place import Place
-from ..core.errors import Fault, UsageError
+from ..core.errors import UsageError
 from ..nodes.context import RunContext
 from ..nodes.events import NodeRan
 from ..nodes.state import Update
+from .course import Step, follow, place_of
+from .edits import WrongState
 
-Step = Callable[[Any, RunContext], Awaitable[Update]]
 FindContext = Callable[[], RunContext]
 
 
@@ -25,10 +25,12 @@ def from_runtime() -> RunContext:
     return context
 
 
-def node(step: Step, find_context: FindContext) -> Runnable[Any, Update]:
+def node(
+    step: Step, find_context: FindContext, operators: Collection[str]
+) -> Runnable[Any, Update]:
     def submit(state: Mapping[str, Any]) -> Future[Update]:
         run = find_context()
-        return asyncio.run_coroutine_threadsafe(_run(step, state, run), run.loop)
+        return asyncio.run_coroutine_threadsafe(_run(step, state, run, operators), run.loop)
 
     def blocking(state: Mapping[str, Any]) -> Update:
         return submit(state).result()
@@ -41,32 +43,33 @@ def node(step: Step, find_context: FindContext) -> Runnable[Any, Update]:
     return RunnableLambda(blocking, afunc=waiting, name=step.__name__)
 
 
-async def _run(step: Step, state: Mapping[str, Any], run: RunContext) -> Update:
+async def _run(
+    step: Step, state: Mapping[str, Any], run: RunContext, operators: Collection[str]
+) -> Update:
     try:
         run.gate.check()
-        update = await step(state, run)
-    except Fault as fault:
-        # LangGraph cancels a failed branch's siblings, so their paid calls must land first.
-        run.gate.close(fault)
+        update = await follow(step, state, run, operators)
+        run.steps += 1
+        if run.listener:
+            run.listener(_event(step.__name__, state, update, run))
+    except WrongState:  # the gate stays open, so that the context can go on from a better one
         await run.gate.drained()
-        run.gate.check()  # the first fault is the one to report
         raise
-    run.steps += 1
-    if "id" not in state:
-        update = update | {"node": step.__name__}
-    if run.listener:
-        run.listener(_event(step.__name__, state, update, run))
+    except Exception as error:
+        # LangGraph cancels a failed branch's siblings, so their paid calls must land first.
+        run.gate.close(error)
+        await run.gate.drained()
+        run.gate.check()  # the first error is the one to report
+        raise
     return update
 
 
 def _event(name: str, before: Mapping[str, Any], update: Update, run: RunContext) -> NodeRan:
-    after = {**before, **update}
-    detail = str(before["repairs"] + 1) if name == "repair" else ""
-    place = Place(after["phase"], name, after.get("id"), detail).key
+    after, place = {**before, **update}, place_of(name, before, update).key
     changes: dict[str, tuple[object, object]] = {
         key: (before.get(key), value)
         for key, value in update.items()
-        if key != "node" and value != before.get(key)
+        if key not in ("node", "seal") and value != before.get(key)
     }
     calls = tuple(run.store.calls.under(place))
     return NodeRan(

@@ -1,18 +1,19 @@
 """The graph of each method."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from langgraph.types import Checkpointer
 
+from ..core.algorithm import Candidate
 from ..core.errors import unknown
-from ..core.settings import METHODS, family
+from ..core.settings import METHODS, Settings, family
 from ..nodes.context import RunContext
 from .baselines import EOH, PARTEVO, SAMPLE
 from .binding import FindContext, from_runtime
 from .stable import STABLE
 from .wiring import Graph, Wiring
 
-__all__ = ["Graph", "build_graph", "family", "nodes_of"]
+__all__ = ["Graph", "archive_of", "build_graph", "family", "nodes_of"]
 
 _WIRINGS = {wiring.family: wiring for wiring in (STABLE, EOH, PARTEVO, SAMPLE)}
 
@@ -39,8 +40,15 @@ def build_graph(
     )
 
 
-def nodes_of(method: str) -> tuple[str, ...]:
-    return _wiring(method).nodes
+def nodes_of(settings: Settings) -> list[str]:
+    """Those that a run with these settings can reach."""
+    reached = {level: level in settings.levels for level in ("upper", "lower")}
+    reached |= {"recommend_algorithm": reached["lower"], "infer": settings.insights}
+    return [name for name in _wiring(settings.method).nodes if reached.get(name, True)]
+
+
+def archive_of(candidates: Sequence[Candidate], settings: Settings) -> list[Candidate]:
+    return _wiring(settings.method).archive_of(candidates, settings.population)
 
 
 def _wiring(method: str) -> Wiring:

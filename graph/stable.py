@@ -33,7 +33,7 @@ def _connect(main: Builder, offspring: Builder) -> None:
     onward(offspring, "crossover", "trial", space="recommend_algorithm")
     onward(offspring, "mutate", "trial", space="recommend_algorithm")
     offspring.add_edge("recommend_algorithm", "trial")
-    onward(offspring, "evaluate", "infer")
+    onward(offspring, "evaluate", "infer", error="repair")
     offspring.add_edge("infer", END)
 
 

@@ -1,6 +1,6 @@
 """What the graphs of all methods share: the start, an offspring's way to a fitness, the audit."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,13 +8,18 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer, Send
 
+from ..checkpoints.place import Place
+from ..core.algorithm import Candidate
+from ..core.archive import best_of
 from ..core.errors import UsageError, unknown
 from ..core.settings import family
 from ..nodes.context import RunContext
 from ..nodes.offspring import newborn
 from ..nodes.phases import whose_turn
 from ..nodes.state import NoInput, OffspringOutput, OffspringState, SearchState
-from .binding import FindContext, Step, from_runtime, node
+from .binding import FindContext, from_runtime, node
+from .course import Step
+from .edits import edited, seal
 
 Builder = StateGraph[Any, Any, Any, Any]
 Graph = CompiledStateGraph[Any, Any, Any, Any]
@@ -33,6 +38,8 @@ class Wiring:
     """Given the main graph and the offspring's. It leads from `upper` to `offspring`, from the
     first nodes to `trial`, and from `evaluate` to the end."""
     state: type = SearchState
+    archive_of: Callable[[Sequence[Candidate], int], list[Candidate]] = best_of
+    """Given all of a run's candidates and N, the archive that they make once measured again."""
 
     @property
     def nodes(self) -> tuple[str, ...]:
@@ -57,11 +64,13 @@ class Wiring:
 
         main: Builder = StateGraph(self.state, context_schema, input_schema=NoInput)
         offspring: Builder = StateGraph(OffspringState, output_schema=OffspringOutput)
+        first_node = {"start": "trial", "write": "write", **self.first_node}
         for builder, steps in ((main, self.search_steps), (offspring, self.offspring_steps)):
             for step in steps:
-                builder.add_node(step.__name__, node(step, lambda: self._own(find_context())))
+                bound = node(step, lambda: self._own(find_context()), first_node)
+                builder.add_node(step.__name__, bound)
         _connect_search(main)
-        _connect_offspring(offspring, {"start": "trial", "write": "write", **self.first_node})
+        _connect_offspring(offspring, first_node)
         self.connect(main, offspring)
         main.add_node("offspring", compiled(offspring))
         return compiled(main, checkpointer)
@@ -107,8 +116,13 @@ def onward(graph: Builder, source: str, default: str, **unless: str) -> None:
         detours = (target for key, target in unless.items() if state.get(key) is not None)
         return END if state["offspring"] else next(detours, default)
 
-    graph.add_conditional_edges(source, route, [*unless.values(), default, END])
+    graph.add_conditional_edges(source, route, list({*unless.values(), default, END}))
 
 
 def _each_offspring(state: SearchState) -> list[Send]:
-    return [Send("offspring", newborn(plan, state)) for plan in state["plans"]]
+    search: dict[str, Any] = {"edited_search": dict(state) if edited(state) else None}
+    children = (newborn(plan, state) | search for plan in state["plans"])
+    return [
+        Send("offspring", child | {"seal": seal(child, Place(state["phase"], "born", child["id"]))})
+        for child in children
+    ]

@@ -1,18 +1,31 @@
-"""The final audit: finalists on fresh seeds, then the winner on further ones. It uses no budget."""
+"""The final audit: rank the finalists, test the best against the start, measure the winner."""
 
 import asyncio
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 
 from ..checkpoints.place import Place
 from ..core.algorithm import Algorithm, Candidate
 from ..core.archive import best_measured
-from ..core.audit import SIZES, Audit, AuditSize, Standing, best_starter, finalists
-from ..core.brief import Split
+from ..core.audit import (
+    CONTEST_CONFIDENCE,
+    SIZES,
+    Audit,
+    AuditSize,
+    Contest,
+    Standing,
+    best_starter,
+    finalists,
+)
+from ..core.brief import Measurement, Split
 from ..core.errors import Fault
 from ..core.evaluator import Evaluation, combine
+from ..core.paired import paired
 from ..core.seeds import Purpose, seeds
 from .context import RunContext
 from .state import SearchState, Update
+
+QUIET_SECONDS = 20
 
 
 async def audit(state: SearchState, run: RunContext) -> Update:
@@ -20,63 +33,96 @@ async def audit(state: SearchState, run: RunContext) -> Update:
     best, starter = best_measured(everyone), best_starter(everyone)
     if best is None:
         raise Fault("The budget is spent and no algorithm works. Raise --evaluations to go on.")
-    result, place = Audit(mode=mode, champion=best.id), Place(state["phase"], "audit", detail=mode)
-    if mode != "off":
+    unaudited = Audit(mode=mode, champion=best.id)
+
+    async def work() -> Audit:
+        if mode == "off":
+            return unaudited
         auditor = Auditor(run, Place(state["phase"], "audit"), SIZES[mode], run.time_limit(state))
         contenders = finalists(everyone, run.candidates(state["archive"]), auditor.size)
-        stored = run.store.records.get(place)
-        if stored and starter and starter.id not in stored["finalists"]:
-            contenders.remove(starter)  # so that a format 1 audit made without it replays
-        result = await auditor.audit(result, contenders, starter)
-    run.settle(place, "audit", result.model_dump(mode="json"))
+        return await auditor.audit(unaudited, contenders, starter)
+
+    result = await run.decide(Place(state["phase"], "audit", detail=mode), "audit", work)
     run.set_status("finished")
-    return {"champion": result.champion}
+    return {"champion": result["champion"]}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Auditor:
     run: RunContext
     place: Place
     size: AuditSize
     time_limit: float
+    runs: int = 0
+    told: float = field(default_factory=time.monotonic)
 
     async def audit(
         self, unaudited: Audit, contenders: list[Candidate], starter: Candidate | None
     ) -> Audit:
-        finals = (
-            self._on(c.algorithm, "train", "final", self.size.final_seeds) for c in contenders
-        )
+        count = self.size.final_seeds
+        self.run.tell(f"Audit: {len(contenders)} finalists, on {count} fresh seeds.")
+        finals = (self._on(c.algorithm, "train", "final", count) for c in contenders)
         results = dict(zip([c.id for c in contenders], await asyncio.gather(*finals), strict=True))
-        losses = {
-            name: self.run.brief.loss(result.fitness)
-            for name, result in results.items()
-            if result.fitness is not None
-        }
-        for champion in self.run.candidates(sorted(losses, key=losses.__getitem__)):
+        while alive := self._best_first(results):  # each pass rules out one that fails, or ends
+            champion, contest = alive[0], None
+            if starter and starter in alive and len(alive) > 1:
+                challenger = next(c for c in alive if c != starter)
+                if (contest := await self._contest(challenger, starter, results)) is None:
+                    continue
+                champion = challenger if contest.finding == "better" else starter
+            self.run.tell(f"Audit: {champion.id} leads. Measuring it on further seeds.")
             standing = await self._standing(champion)
-            if standing.train.fitness is None:  # it fails on some seeds: the next best wins
+            if standing.train.fitness is None:
                 results[champion.id] = standing.train
                 continue
+            baseline = (
+                standing if champion == starter else starter and await self._standing(starter)
+            )
             return Audit(
                 mode=unaudited.mode,
                 champion=champion.id,
                 audited=standing,
-                baseline=await self._standing(starter) if starter else None,
+                baseline=baseline,
                 finalists=results,
+                contest=contest,
                 contributions=await self._contributions(champion, starter) if starter else {},
             )
         return unaudited.model_copy(update={"finalists": results})
+
+    def _best_first(self, results: dict[str, Evaluation]) -> tuple[Candidate, ...]:
+        loss = self.run.brief.loss
+        losses = {name: loss(r.fitness) for name, r in results.items() if r.fitness is not None}
+        return self.run.candidates(sorted(losses, key=losses.__getitem__))
+
+    async def _contest(
+        self, challenger: Candidate, starter: Candidate, results: dict[str, Evaluation]
+    ) -> Contest | None:
+        """Seeds are added while the result is unclear. If either fails, `results` gets that."""
+        contest, both = None, (challenger, starter)
+        for count in self.size.contest_seeds:
+            self.run.tell(f"Audit: {challenger.id} against the best start, on {count} seeds.")
+            runs = (self._on(c.algorithm, "train", "contest", count) for c in both)
+            ours, theirs = await asyncio.gather(*runs)
+            if failures := {c.id: r for c, r in zip(both, (ours, theirs), strict=True) if r.error}:
+                results |= failures
+                return None
+            pair = paired(ours.by_seed, theirs.by_seed, self.run.brief.maximize, CONTEST_CONFIDENCE)
+            contest = Contest(challenger=challenger.id, seeds=count, finding=pair.finding)
+            if pair.finding != "noise":
+                break
+        return contest
 
     async def _standing(self, candidate: Candidate) -> Standing:
         algorithm, fresh = candidate.algorithm, self._seeds("report", self.size.report_seeds)
         runs = await asyncio.gather(
             *(
-                self.run.measure(self.place, algorithm, "train", seed, self.time_limit, not index)
+                self._measure(algorithm, "train", seed, sketch=not index)
                 for index, seed in enumerate(fresh)
             )
         )
         train, holdout = combine(fresh, runs), None
         if self.run.brief.holdout and train.fitness is not None:
+            self.run.tell(f"Audit: {candidate.id} on the held-out instances.")
             holdout = await self._on(algorithm, "holdout", "report", self.size.holdout_seeds)
         return Standing(id=candidate.id, train=train, holdout=holdout, sketches=runs[0].sketches)
 
@@ -85,19 +131,30 @@ class Auditor:
     ) -> dict[str, Evaluation]:
         """The champion with each of its changed components put back, one at a time."""
         ours = champion.algorithm
-        return {
-            name: await self._on(
-                ours.replacing({name: part}), "train", "report", self.size.report_seeds
-            )
-            for name, part in starter.algorithm.components.items()
-            if self.size.contributions and part.code_hash != ours.components[name].code_hash
-        }
+        found = {}
+        for name, part in starter.algorithm.components.items():
+            if self.size.contributions and part.code_hash != ours.components[name].code_hash:
+                self.run.tell(f"Audit: what {name} contributes.")
+                without = ours.replacing({name: part})
+                found[name] = await self._on(without, "train", "report", self.size.report_seeds)
+        return found
 
     async def _on(
         self, algorithm: Algorithm, split: Split, purpose: Purpose, count: int
     ) -> Evaluation:
         fresh = self._seeds(purpose, count)
-        return await self.run.evaluate(self.place, algorithm, split, fresh, self.time_limit)
+        runs = (self._measure(algorithm, split, seed) for seed in fresh)
+        return combine(fresh, await asyncio.gather(*runs))
+
+    async def _measure(
+        self, algorithm: Algorithm, split: Split, seed: int, sketch: bool = False
+    ) -> Measurement:
+        result = await self.run.measure(self.place, algorithm, split, seed, self.time_limit, sketch)
+        self.runs += 1
+        if time.monotonic() - self.told > QUIET_SECONDS:
+            self.told = time.monotonic()
+            self.run.tell(f"Audit: {self.runs} runs so far.")
+        return result
 
     def _seeds(self, purpose: Purpose, count: int) -> list[int]:
         return seeds(self.run.header.seed, purpose, count)

@@ -2,18 +2,21 @@
 
 from ..checkpoints.place import Place
 from ..core import clustering
+from ..core.archive import ranked
 from ..core.operator import choose_partner, deal_slots
 from ..core.seeds import draws
+from ..core.similarity import similarity_matrix
 from .context import RunContext
 from .offspring import new_plan
 from .phases import evaluations_left
-from .recommend_clusters import code_hash, parent_similarity, spaces
+from .recommend_clusters import code_hash, spaces
 from .state import SearchState, Update
 
 
 async def cluster(state: SearchState, run: RunContext) -> Update:
     phase, parents = state["phase"], run.candidates(state["parents"])
-    ranks = [state["archive"].index(parent.id) for parent in parents]
+    places = {parent.id: rank for rank, parent in enumerate(ranked(parents))}
+    ranks = [places.get(parent.id, len(places)) for parent in parents]
     clusters = {
         space: await _clusters(state, run, space, k)
         for space, k in zip(spaces(state, run), state["cluster_counts"], strict=True)
@@ -26,16 +29,16 @@ async def cluster(state: SearchState, run: RunContext) -> Update:
         branch, partner = choose_partner(parent, clusters[space], codes, ranks, rng)
         ids = [parents[index].id for index in (parent, partner) if index is not None]
         plans.append(new_plan(state, slot, branch, parents=ids, space=space))
-    run.settle(Place(phase, "cluster"), "plans", plans)
-    return {"plans": plans}
+    return {"plans": run.settle(Place(phase, "cluster"), "plans", plans)}
 
 
 async def _clusters(state: SearchState, run: RunContext, space: str | None, k: int) -> list[int]:
-    phase, matrix = state["phase"], await parent_similarity(state, run, space)
+    phase, parents = state["phase"], run.candidates(state["parents"])
     seed = draws(run.settings(phase).seed, phase, 0, f"cluster/{space}").getrandbits(31)
     place = Place(phase, "cluster", detail=f"labels/{space}" if space else "labels")
 
     def labelled() -> dict[str, int]:
+        matrix = similarity_matrix([parent.algorithm.text(space) for parent in parents])
         return dict(zip(state["parents"], clustering.cluster(matrix, k, seed), strict=True))
 
     return list((await run.compute(place, "clusters", labelled)).values())

@@ -1,18 +1,22 @@
 """What nodes reach the world through. Everything is looked up in the record before it is done."""
 
 import asyncio
+import logging
+import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, Literal, TypeVar
 
 from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
 
+from ..checkpoints.decisions import first_change
 from ..checkpoints.place import Place
-from ..checkpoints.records import Kind, pack
+from ..checkpoints.records import Kind
 from ..checkpoints.store import RunStore
 from ..core.algorithm import Algorithm, Candidate
-from ..core.brief import Measurement, Split
+from ..core.brief import Brief, Measurement, Split
 from ..core.errors import Fault, StableError
 from ..core.evaluator import LEAST_TIME_LIMIT, Evaluation, combine
 from ..core.questions import A, Question, Scene
@@ -25,7 +29,12 @@ from .events import Busy, Listener
 from .gate import Gate
 
 T = TypeVar("T")
+_log = logging.getLogger(__name__)
 _adapter = cache(TypeAdapter)
+
+
+class Decided(Exception):
+    """An earlier revision of the method completed this offspring without this step."""
 
 
 class RunContext:
@@ -42,7 +51,13 @@ class RunContext:
     ) -> None:
         self.store = store
         self.header = store.header()
-        self.brief = self.header.brief
+        self.opened = time.monotonic()
+        self.minute_limit: float | None = None
+        """For the command that has opened the run."""
+        self.scale = len(store.records.remeasurements())
+        """That of the node at work, so that the run's past sees the scores that it had."""
+        self.taken: set[str] = set()
+        """The places whose decision is an earlier revision's, and was taken from the record."""
         self.loop = loop
         """Where all nodes do their work, whichever thread or loop the graph runs in."""
         self.listener = listener
@@ -58,13 +73,27 @@ class RunContext:
         self._designers = designers
         self._bench = bench
 
+    @property
+    def brief(self) -> Brief:
+        later = self.store.records.remeasurements()[self.scale :]
+        return later[0].before if later else self.header.brief
+
+    @property
+    def repeats(self) -> int:
+        done = self.store.records.remeasurements()[: self.scale]
+        return done[-1].repeats if done else self.settings(0).repeats
+
+    @property
+    def on_latest_scale(self) -> bool:
+        return self.scale == len(self.store.records.remeasurements())
+
     def candidates(self, ids: Iterable[str]) -> tuple[Candidate, ...]:
-        known = self.store.records.candidates()
+        known = self.store.records.candidates(self.scale)
         return tuple(known[name] for name in ids)
 
     def before(self, phase: int) -> list[Candidate]:
         """All candidates of earlier phases."""
-        return [c for c in self.store.records.candidates().values() if c.phase < phase]
+        return [c for c in self.store.records.candidates(self.scale).values() if c.phase < phase]
 
     def keep(self, algorithm: Algorithm, place: Place) -> dict[str, str]:
         """Store an algorithm's components, and give the keys that stand for it in the state."""
@@ -103,15 +132,18 @@ class RunContext:
         seed: int,
         time_limit: float,
         sketch: bool = False,
+        brief: Brief | None = None,
     ) -> Measurement:
         """The algorithm's result for one seed, from the record or from a child process."""
         place = measurement_place(place, algorithm, split, seed)
+        who = place.candidate or "an algorithm"
 
         async def run() -> Any:
             async with self.gate.work("measurement"):
-                result = await self._bench.measure(
-                    self.brief, algorithm, split, seed, time_limit, sketch=sketch
+                measuring = self._bench.measure(
+                    brief or self.brief, algorithm, split, seed, time_limit, sketch=sketch, who=who
                 )
+                result = await self.gate.unless_closed(measuring, self._bench.patience)
             return result.model_dump(mode="json")
 
         return Measurement.model_validate(await self.recall(place, "measurement", run))
@@ -125,30 +157,56 @@ class RunContext:
     async def recall(self, place: Place, kind: Kind, find_out: Callable[[], Awaitable[Any]]) -> Any:
         """What the run learns from outside: found out once, and stored before it is used."""
         if (value := self.store.records.get(place)) is None:
+            self._require_undecided(place)
             value = await find_out()
             self.store.records.put(place, kind, value)
         return value
 
-    def settle(self, place: Place, kind: Kind, value: Any) -> None:
-        """What the run decides. A node that runs again must decide the same."""
-        stored = self.store.records.get(place)
+    def settle(self, place: Place, kind: Kind, value: Any) -> Any:
+        """What the run decides, as JSON data. A node that runs again must decide the same."""
+        stored, records = self.store.records.get(place), self.store.records
         if stored is None:
-            self.store.records.put(place, kind, value)
-        elif stored != value:
-            raise StableError(
-                f"{place.key} came out differently from the run's record. To change a run's"
-                " course, fork it."
-            )
+            self._store_decision(place, kind, value)
+        elif change := first_change(stored, value):
+            if records.is_older(place):
+                self.taken.add(place.key)
+                return stored
+            self._mismatch(place, change)
+        return to_jsonable_python(value)
 
-    def settle_candidate(self, place: Place, kind: Kind, candidate: Candidate) -> None:
-        self.settle(place, kind, pack(candidate))
+    async def decide(self, place: Place, kind: Kind, work: Callable[[], Awaitable[Any]]) -> Any:
+        """`settle` for a decision whose work an earlier revision may have done another way."""
+        if self.store.records.is_older(place):
+            self.taken.add(place.key)
+            return self.store.records.get(place)
+        return self.settle(place, kind, await work())
 
     def set_status(self, status: Literal["paused", "finished"]) -> None:
         self.store.set_status(status)
 
+    def tell(self, text: str) -> None:
+        """Progress within a long step."""
+        _log.info("%s", text)
+
     def stall(self, reason: str) -> None:
         """Pause before the next node, since going on would only waste calls."""
-        self.gate.close(Fault(reason))
+        if self.on_latest_scale:
+            self.gate.close(Fault(reason))
+
+    def _require_undecided(self, place: Place) -> None:
+        outcome = Place(place.phase, "outcome", place.candidate)
+        if place.candidate and self.store.records.is_older(outcome):
+            self.taken.add(outcome.key)
+            raise Decided
+
+    def _store_decision(self, place: Place, kind: Kind, value: Any) -> None:
+        self.store.records.put(place, kind, value)
+
+    def _mismatch(self, place: Place, change: str) -> None:
+        raise StableError(
+            f"{place.key} came out differently from the run's record: {change} To change a run's"
+            " course, fork it."
+        )
 
     def _tell_busy(self) -> None:
         if self.listener:

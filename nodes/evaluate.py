@@ -9,6 +9,7 @@ from ..core.similarity import similarity
 from .context import RunContext
 from .offspring import deliver, draft_of, place_of
 from .state import OffspringState, Update
+from .trial import repairable
 
 
 async def evaluate(state: OffspringState, run: RunContext) -> Update:
@@ -16,7 +17,9 @@ async def evaluate(state: OffspringState, run: RunContext) -> Update:
         update: Update = {"source": "inherited", "fitness": parent.fitness, "same_as": parent.id}
     else:
         update = await _measure(state, run)
-    if update["source"] == "failed" or not run.settings(state["phase"]).insights:
+    if update["source"] == "failed":  # on an instance or a seed that the trial did not have
+        return update if repairable(state) else deliver(state, run, update)
+    if not run.settings(state["phase"]).insights:
         return deliver(state, run, update)
     return update
 
@@ -24,7 +27,8 @@ async def evaluate(state: OffspringState, run: RunContext) -> Update:
 async def _benefactor(state: OffspringState, run: RunContext) -> Candidate | None:
     """The parent whose fitness the offspring inherits, if it does."""
     settings, parents = run.settings(state["phase"]), run.candidates(state["parents"])
-    if not parents or state["must_measure"] or not settings.inheritance:
+    tried = state["must_measure"] or state["evaluated"]
+    if tried or not settings.inheritance or not parents or any(p.loss is None for p in parents):
         return None
     whole = draft_of(state, run).text()
     similarities = await run.compute(
@@ -38,7 +42,7 @@ async def _benefactor(state: OffspringState, run: RunContext) -> Candidate | Non
 
 
 async def _measure(state: OffspringState, run: RunContext) -> Update:
-    shared = seeds(run.header.seed, "evaluation", run.settings(state["phase"]).repeats)
+    shared = seeds(run.header.seed, "evaluation", run.repeats)
     place, algorithm = place_of(state, "evaluate"), draft_of(state, run)
     # The first starting algorithms set the default limit, so they cannot be held to it.
     first = state["operator"] == "start" and state["default_time_limit"] is None

@@ -1,6 +1,7 @@
 """Pausing without loss: no new work starts, and work in flight is finished and stored."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -20,7 +21,7 @@ class Gate:
     """Limits the work in flight. LangGraph's `max_concurrency` would lose results in a crash."""
 
     def __init__(self, limits: dict[Work, int], on_change: Callable[[], None]) -> None:
-        self.reason: Fault | None = None
+        self.reason: Exception | None = None
         self.busy: Counter[Work] = Counter()
         self._seats = {kind: asyncio.Semaphore(limit) for kind, limit in limits.items()}
         self._on_change = on_change
@@ -28,13 +29,15 @@ class Gate:
         self._idle = asyncio.Event()
         self._idle.set()
 
-    def close(self, reason: Fault) -> None:
+    def close(self, reason: Exception) -> None:
         self.reason = self.reason or reason
         self._closed.set()
 
     def check(self) -> None:
-        if self.reason:
+        if isinstance(self.reason, Fault):
             raise type(self.reason)(*self.reason.args)  # one object would gather tracebacks
+        if self.reason:
+            raise self.reason
 
     async def drained(self) -> None:
         await self._idle.wait()
@@ -46,17 +49,19 @@ class Gate:
             self._count(kind, 1)
             try:
                 yield
-            except Fault as fault:
-                self.close(fault)
+            except Exception as error:
+                self.close(error)
                 raise
             finally:
                 self._count(kind, -1)
 
-    async def unless_closed(self, waiting: Awaitable[T]) -> T:
-        """For a wait that has no end of its own, and loses nothing if it is given up."""
+    async def unless_closed(self, waiting: Awaitable[T], patience: float = 0.0) -> T:
+        """For a wait that may never end. A closed gate ends it `patience` s after it began."""
         task, closed = asyncio.ensure_future(waiting), asyncio.create_task(self._closed.wait())
+        overdue = time.monotonic() + patience
         try:
             await asyncio.wait([task, closed], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([task], timeout=max(0.0, overdue - time.monotonic()))
             if not task.done():
                 self.check()
             return task.result()

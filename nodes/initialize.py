@@ -23,8 +23,7 @@ async def initialize(state: SearchState, run: RunContext) -> Update:
     else:
         missing = population - state["made"] if state["made"] < population else population
         plans = [new_plan(state, slot, "write") for slot in range(missing)]
-    plans = plans[: evaluations_left(state)]
-    run.settle(place, "plans", plans)
+    plans = run.settle(place, "plans", plans[: evaluations_left(state)])
     return {"phase": place.phase, "level": "initial", "plans": plans}
 
 

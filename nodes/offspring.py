@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..checkpoints.place import Place
+from ..checkpoints.records import pack
 from ..core.algorithm import Algorithm, Candidate, Insight
 from .context import RunContext
 from .events import Delivered
@@ -31,28 +32,29 @@ def new_plan(
     }
 
 
-def newborn(plan: Plan, state: SearchState) -> OffspringState:
-    return {
-        **plan,
-        "phase": state["phase"],
-        "level": state["level"],
-        "archive": state["archive"],
-        "used": state["used"],
-        "default_time_limit": state["default_time_limit"],
-        "written": [],
-        "host": None,
-        "repairs": 0,
-        "must_measure": False,
-        "source": None,
-        "evaluated": False,
-        "fitness": None,
-        "scores": [],
-        "cpu_seconds": 0.0,
-        "same_as": None,
-        "cause": None,
-        "error": None,
-        "offspring": [],
-    }
+NEW_OFFSPRING: Update = {
+    "scale": 0,
+    "edited_search": None,
+    "written": [],
+    "host": None,
+    "repairs": 0,
+    "must_measure": False,
+    "source": None,
+    "evaluated": False,
+    "fitness": None,
+    "scores": [],
+    "cpu_seconds": 0.0,
+    "same_as": None,
+    "cause": None,
+    "error": None,
+    "offspring": [],
+}
+
+
+def newborn(plan: Plan, state: Mapping[str, Any]) -> dict[str, Any]:
+    """The state that an offspring's subgraph begins with."""
+    shared = ("phase", "level", "archive", "used", "default_time_limit", "scale")
+    return {**NEW_OFFSPRING, **plan, **{key: state[key] for key in shared if key in state}}
 
 
 def place_of(state: OffspringState, node: str, detail: object = "") -> Place:
@@ -84,7 +86,7 @@ def deliver(
 ) -> Update:
     """End the subgraph: store the offspring as `update` leaves it, for the archive's update."""
     candidate = as_candidate({**state, **update}, run, insights)
-    run.settle_candidate(place_of(state, "outcome"), "outcome", candidate)
+    run.settle(place_of(state, "outcome"), "outcome", pack(candidate))
     if run.listener:
         run.listener(Delivered(candidate))
     return update | {"offspring": [state["id"]]}

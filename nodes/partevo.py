@@ -47,7 +47,7 @@ async def summarise(state: NicheState, run: RunContext) -> Update:
 async def draw_parents(state: NicheState, run: RunContext) -> Update:
     operator, (best,) = operator_of(state), run.candidates(state["archive"][:1])
     rng = draws(run.settings(state["phase"]).seed, state["phase"], 0, "parents")
-    matings = partevo.matings(operator, [run.candidates(n) for n in state["niches"]], best, rng)
+    matings = partevo.matings(operator, _niches(state, run), best, rng)
     return planned(state, run, [(operator, [c.id for c in parents]) for parents in matings])
 
 
@@ -74,10 +74,17 @@ async def update_archive(state: NicheState, run: RunContext) -> Update:
             newcomers = [child.id for child in archive.ranked(offspring)]
             return update | {"niches": niches, "unplaced": unplaced + newcomers}
         rng = draws(run.settings(phase).seed, phase, 0, "survival")
-        renewed = (partevo.renewed(run.candidates(niche), offspring, rng) for niche in niches)
+        renewed = (partevo.renewed(niche, offspring, rng) for niche in _niches(state, run))
         return update | {"niches": [[member.id for member in niche] for niche in renewed]}
 
     return end_phase(state, run, survive)
+
+
+def _niches(state: NicheState, run: RunContext) -> Sequence[partevo.Niche]:
+    """Without the members that failed when the run was measured again."""
+    working = (archive.ranked(run.candidates(niche)) for niche in state["niches"])
+    size = run.settings(state["phase"]).population
+    return list(filter(None, working)) or [run.candidates(state["archive"][:size])]
 
 
 async def _critique(state: OffspringState, run: RunContext) -> str:

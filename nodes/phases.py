@@ -3,7 +3,7 @@
 from .context import RunContext
 from .state import Outlook, SearchState, Update
 
-_NEW_SEARCH: Update = {
+NEW_SEARCH: Update = {
     "phase": 0,
     "level": "initial",
     "turn": 0,
@@ -14,13 +14,14 @@ _NEW_SEARCH: Update = {
     "parents": [],
     "cluster_counts": [],
     "plans": [],
+    "scale": 0,
 }
 
 
 async def start(state: SearchState, run: RunContext) -> Update:
     """Begin a search, or take up one that stands between phases and has new settings."""
     run.set_status("paused")
-    fresh = {} if "phase" in state else _NEW_SEARCH
+    fresh = {} if "phase" in state else NEW_SEARCH
     return fresh | {"outlook": outlook(state, fresh, run), "champion": None}
 
 

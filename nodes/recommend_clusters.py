@@ -20,7 +20,7 @@ async def recommend_clusters(state: SearchState, run: RunContext) -> Update:
 async def _count(state: SearchState, run: RunContext, space: str | None) -> int:
     parents = run.candidates(state["parents"])
     distinct = len({code_hash(parent, space) for parent in parents})
-    matrix = await parent_similarity(state, run, space)
+    matrix = await _similarity(state, run, space)
     if distinct == 1:
         return 1
     place = Place(state["phase"], "recommend_clusters", detail=f"k/{space}" if space else "k")
@@ -37,9 +37,7 @@ def code_hash(candidate: Candidate, space: str | None) -> str:
     return candidate.algorithm.components[space].code_hash if space else candidate.code_hash
 
 
-async def parent_similarity(
-    state: SearchState, run: RunContext, space: str | None
-) -> list[list[float]]:
+async def _similarity(state: SearchState, run: RunContext, space: str | None) -> list[list[float]]:
     detail = f"similarity/{space}" if space else "similarity"
     codes = [parent.algorithm.text(space) for parent in run.candidates(state["parents"])]
     place = Place(state["phase"], "recommend_clusters", detail=detail)

@@ -19,8 +19,7 @@ def planned(
         new_plan(state, slot, operator, parents=parents)
         for slot, (operator, parents) in enumerate(matings[: evaluations_left(state)])
     ]
-    run.settle(Place(state["phase"], "draw_parents"), "plans", plans)
-    return {"plans": plans}
+    return {"plans": run.settle(Place(state["phase"], "draw_parents"), "plans", plans)}
 
 
 async def rewrite(state: OffspringState, run: RunContext) -> Update:

@@ -1,6 +1,6 @@
 """The graph's typed state. It holds ids and small values; the run's store holds the rest."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typing_extensions import TypedDict  # pydantic, in Studio, refuses Python 3.11's own
 
@@ -37,6 +37,14 @@ class Outlook(TypedDict):
     audit: AuditMode
 
 
+class Seal(TypedDict):
+    """How a node left the state, so that the next can tell whether someone has edited it."""
+
+    place: list[Any]
+    """The fields of the node's `Place`."""
+    checksums: dict[str, int]
+
+
 class NoInput(TypedDict):
     """The graph takes `{}`: the task and settings come with its context."""
 
@@ -67,6 +75,9 @@ class SearchState(OffspringOutput):
     """k for whole algorithms, or for each component space."""
     plans: list[Plan]
     champion: str | None
+    scale: int
+    """How often the run had been measured again by this point."""
+    seal: Seal
 
 
 class NicheState(SearchState):
@@ -86,6 +97,10 @@ class OffspringState(Plan, OffspringOutput):
     archive: list[str]
     used: int
     default_time_limit: float | None
+    scale: int
+    seal: Seal
+    edited_search: dict[str, Any] | None
+    """The main graph's state, if it was edited after the plans were made."""
 
     written: list[str]
     """The components that the designer wrote, and may repair."""

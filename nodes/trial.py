@@ -1,5 +1,6 @@
 """Before any budget is spent: the duplicate check, a trial run, and repair."""
 
+from ..core.algorithm import Candidate
 from ..core.questions import Repair
 from ..core.seeds import seeds
 from .context import RunContext
@@ -13,16 +14,29 @@ async def trial(state: OffspringState, run: RunContext) -> Update:
     algorithm = draft_of(state, run)
     code_hash = algorithm.code_hash
     earlier = [c for c in run.before(state["phase"]) if c.code_hash == code_hash]
-    if known := next((c for c in earlier if c.source in ("measured", "failed")), None):
-        update: Update = {"source": "duplicate", "same_as": known.id, "cause": None, "error": None}
-        return deliver(state, run, update)
+    final = (c for c in earlier if c.source in ("measured", "failed"))
+    if known := next((c for c in final if not _has_more_room(c, state, run)), None):
+        nothing = {"evaluated": False, "cause": None, "error": None}
+        return deliver(state, run, {"source": "duplicate", "same_as": known.id, **nothing})
     if state["operator"] == "start":  # a person's code is never handed to the designer to repair
         return {}
     place, (seed,) = place_of(state, "trial", state["repairs"]), seeds(run.header.seed, "trial", 1)
     result = await run.measure(place, algorithm, "trial", seed, run.time_limit(state))
-    if result.error is not None and state["repairs"] == MAX_REPAIRS:
+    if result.error is not None and not repairable(state):
         return fail(state, run, result.cause, result.error)
     return {"cause": result.cause, "error": result.error, "must_measure": bool(earlier)}
+
+
+def repairable(state: OffspringState) -> bool:
+    return state["operator"] != "start" and state["repairs"] < MAX_REPAIRS
+
+
+def _has_more_room(earlier: Candidate, state: OffspringState, run: RunContext) -> bool:
+    """Whether it failed at a limit that has grown since. A lack of memory can have any cause."""
+    then = {**state, "phase": earlier.phase}
+    longer = run.time_limit(state) > run.time_limit(then)
+    larger = run.settings(state["phase"]).memory_mb > run.settings(earlier.phase).memory_mb
+    return earlier.source == "failed" and (larger or (longer and earlier.cause == "time"))
 
 
 async def repair(state: OffspringState, run: RunContext) -> Update:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ..checkpoints.place import Place
+from ..checkpoints.records import pack
 from ..core import archive
 from ..core.algorithm import Candidate
 from ..core.evaluator import default_time_limit
@@ -31,14 +32,14 @@ def end_phase(
     starters = (child.cpu_seconds for child in offspring if child.operator == "start")
     update: Update = {
         **survive(offspring),
-        "made": state["made"] + len(offspring),
+        "made": max(int(child.id[1:]) for child in offspring),
         "used": state["used"] + sum(child.evaluated for child in offspring),
         "default_time_limit": state["default_time_limit"] or default_time_limit(starters),
     }
     with run.store.db.atomic():
         for child in offspring:
-            run.settle_candidate(Place(phase, "update_archive", child.id), "candidate", child)
-        run.settle(Place(phase, "update_archive"), "archive", update)
+            run.settle(Place(phase, "update_archive", child.id), "candidate", pack(child))
+        update |= run.settle(Place(phase, "update_archive"), "archive", update)
     _stall_if_stuck(run, phase, offspring, bool(update["archive"]))
     return update | {"outlook": outlook(state, update, run), "plans": [], "offspring": []}
 
@@ -49,7 +50,10 @@ def _stall_if_stuck(
     for child in offspring:
         run.idle = 0 if child.evaluated else run.idle + 1
     if not any_member:
-        run.stall(f"No starting algorithm works, so the archive is empty. {_fates(offspring)}")
+        run.stall(
+            f"No starting algorithm works, so the archive is empty. {_fates(offspring)}\n"
+            "Once the task is mended or the limit raised, resume with --remeasure."
+        )
     elif run.idle >= max(30, 3 * run.settings(phase).population):
         run.stall(
             f"The last {run.idle} offspring used no evaluation, so the search is getting nowhere."

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..core.paired import Paired, paired
 from .experiment_data import (
     Curve,
     ExperimentResult,
@@ -14,7 +15,7 @@ from .experiment_data import (
 from .page import REPORT, write_page
 from .page_charts import SERIES, Axis, Chart, chart, lines, narrower, steps
 from .page_text import cleaner, direction, number, plural, rounded_to
-from .paired import Paired, gain_chart, paired
+from .paired import gain_chart
 
 _DASHES = ("", "7 3", "2 3", "9 3 2 3")
 

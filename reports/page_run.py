@@ -4,11 +4,12 @@ from collections import Counter
 from pathlib import Path
 
 from ..checkpoints.store import RunStore
+from ..core.paired import Paired
 from . import run_accounts, run_answer, run_record
 from .page import write_page
 from .page_pack import Pack
 from .page_text import cleaner, direction
-from .paired import Paired, gain_chart
+from .paired import gain_chart, interval
 from .run_convergence import convergence
 from .run_details import pack_details
 from .run_fronts import fronts
@@ -39,6 +40,7 @@ def write_run_report(store: RunStore) -> Path:
         answer=run_answer.answer(run),
         badges=run_answer.BADGES,
         gain_chart=gain_chart,
+        interval=interval,
         convergence=convergence(run),
         traces=traces,
         lineage_chart=lineage_chart(run, traces),

@@ -1,73 +1,17 @@
-"""Whether a difference between two algorithms, run on the same seeds, is more than noise."""
+"""Estimates and paired gains, as text and as a chart."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
-from statistics import mean
-from typing import Literal
+from collections.abc import Mapping
 
+from ..core.paired import Estimate, Paired
 from .page_charts import BLUE, GREY, INK, Chart, chart, dots, rule, spans
 from .page_text import number, rounded_to
 
-Finding = Literal["better", "worse", "noise", "equal", "one seed"]
 
-ROUNDING = 1e-12
-"""Relative to the scores, differences below this come from floating point."""
-
-
-@dataclass(frozen=True)
-class Estimate:
-    mean: float
-    margin: float | None
-    """Half the width of the 95% interval. None from a single value."""
-
-    @property
-    def resolution(self) -> float:
-        return self.margin or abs(self.mean)
-
-    def text(self, resolution: float | None = None, *, signed: bool = False) -> str:
-        resolution = self.resolution if resolution is None else resolution
-        centre = ("+" if signed and self.mean > 0 else "") + rounded_to(self.mean, resolution)
-        if not self.margin:
-            return centre
-        return f"{centre} ± {rounded_to(self.margin, min(resolution, 10 * self.margin))}"
-
-
-@dataclass(frozen=True)
-class Paired:
-    gains: tuple[float, ...]
-    """By seed. Positive is better, whichever way the task scores."""
-    gain: Estimate
-    finding: Finding
-
-    @property
-    def wins(self) -> int:
-        return sum(gain > 0 for gain in self.gains)
-
-
-def estimate(values: Sequence[float], tolerance: float = 0.0) -> Estimate:
-    n, centre = len(values), mean(values)
-    if n == 1:
-        return Estimate(centre, None)
-    deviation = math.hypot(*(value - centre for value in values)) / math.sqrt(n - 1)
-    margin = t_quantile(n - 1) * deviation / math.sqrt(n)
-    return Estimate(centre, margin if deviation > tolerance else 0.0)
-
-
-def paired(ours: Sequence[float], theirs: Sequence[float], maximize: bool) -> Paired:
-    """Student's t interval for the mean of the seeds' differences."""
-    tolerance = ROUNDING * max(map(abs, [*ours, *theirs]))
-    differences = (a - b if maximize else b - a for a, b in zip(ours, theirs, strict=True))
-    gains = tuple(gain if abs(gain) > tolerance else 0.0 for gain in differences)
-    gain = estimate(gains, tolerance)
-    if not any(gains):
-        return Paired(gains, gain, "equal")
-    if gain.margin is None:
-        return Paired(gains, gain, "one seed")
-    if abs(gain.mean) > gain.margin:
-        return Paired(gains, gain, "better" if gain.mean > 0 else "worse")
-    return Paired(gains, gain, "noise")
+def interval(estimate: Estimate, resolution: float | None = None, *, signed: bool = False) -> str:
+    mean, margin = estimate.mean, estimate.margin
+    resolution = estimate.resolution if resolution is None else resolution
+    centre = ("+" if signed and mean > 0 else "") + rounded_to(mean, resolution)
+    return f"{centre} ± {rounded_to(margin, min(resolution, 10 * margin))}" if margin else centre
 
 
 def gain_chart(title: str, label: str, rows: Mapping[str, Paired], unit: str = "seed") -> Chart:
@@ -76,7 +20,7 @@ def gain_chart(title: str, label: str, rows: Mapping[str, Paired], unit: str = "
     for y, pair in enumerate(rows.values()):
         centre, margin = pair.gain.mean, pair.gain.margin
         singles += [(gain, y + 0.15, f"One {unit}: {number(gain, 4)}") for gain in pair.gains]
-        means.append((centre, y - 0.12, f"Mean: {pair.gain.text(signed=True)}"))
+        means.append((centre, y - 0.12, f"Mean: {interval(pair.gain, signed=True)}"))
         intervals += [(centre - margin, centre + margin, y - 0.12)] if margin else []
     layers = [
         rule(0),
@@ -85,24 +29,3 @@ def gain_chart(title: str, label: str, rows: Mapping[str, Paired], unit: str = "
         dots("Mean", means, INK, "diamond", size=4.5),
     ]
     return chart(title, layers, {"label": label}, {"names": list(rows)}, row=48)
-
-
-@cache
-def t_quantile(freedom: int) -> float:
-    """The 97.5% point. Importing SciPy for it would take longer than writing a small report."""
-    low, high = 0.0, math.pi / 2
-    for _ in range(60):
-        middle = (low + high) / 2
-        low, high = (middle, high) if _central_mass(middle, freedom) < 0.95 else (low, middle)
-    return math.sqrt(freedom) * math.tan(low)
-
-
-def _central_mass(angle: float, freedom: int) -> float:
-    """P(|T| < t), where t = sqrt(freedom) tan(angle). For whole degrees it is a finite series."""
-    odd, cosine = freedom % 2, math.cos(angle)
-    term, total = cosine if odd else 1.0, 0.0
-    for power in range(odd, freedom - 1, 2):
-        total += term
-        term *= cosine**2 * (power + 1) / (power + 2)
-    series = math.sin(angle) * total
-    return (angle + series) * 2 / math.pi if odd else series

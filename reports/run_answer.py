@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from ..core.audit import Audit
 from ..core.evaluator import Evaluation
+from ..core.paired import Finding, Paired, estimate, paired
 from .page_text import number, plural, rounded_to
-from .paired import Finding, Paired, estimate, paired
+from .paired import interval
 from .run_record import Run, title
 
 BADGES: dict[Finding, str] = {
@@ -37,7 +38,7 @@ class Split:
     def result(self, evaluation: Evaluation) -> str:
         if not evaluation.by_seed:
             return f"failed ({evaluation.cause})"
-        return estimate(evaluation.by_seed).text(self.resolution)
+        return interval(estimate(evaluation.by_seed), self.resolution)
 
     @property
     def resolution(self) -> float:
@@ -72,7 +73,8 @@ def answer(run: Run) -> Answer:
         return Answer(f"{champion.id} is the champion", (alone,), splits)
     if run.starter.id == champion.id:
         kept = f"The champion is {title(champion)}, the best of those that the search began with."
-        return Answer("No new design beat the best starting algorithm", (kept,), splits)
+        why = (kept, run.audit.contest.text) if run.audit.contest else (kept,)
+        return Answer("No new design beat the best starting algorithm", why, splits)
     names = zip(splits, (title(run.starter), run.starter.id), strict=False)
     sentences = [_sentence(split, champion.id, starter) for split, starter in names]
     if champion.operator == "start":

@@ -10,6 +10,7 @@ from ..core.algorithm import Candidate, Level
 from ..core.archive import best_measured
 from ..core.audit import Audit, best_starter
 from ..core.brief import Brief
+from ..core.remeasurement import Remeasurement
 from ..core.settings import Settings
 from .page_charts import BLUE, GREY, ORANGE, Shape
 from .page_text import number
@@ -48,6 +49,7 @@ class Run:
     audit: Audit | None
     answers: Counter[str]
     """How many were given by `model`, by `rules`, and by rules as a `fallback`."""
+    remeasurements: list[Remeasurement]
 
     @property
     def brief(self) -> Brief:
@@ -106,6 +108,7 @@ def read_run(store: RunStore) -> Run:
         candidates=dict(store.records.candidates()),
         audit=Audit.model_validate(audit) if audit else None,
         answers=Counter(by for (by,) in store.db.execute(answers)),
+        remeasurements=store.records.remeasurements(),
     )
 
 

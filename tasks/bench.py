@@ -1,17 +1,19 @@
 """Describing a task and measuring algorithms on it, without running its code in this process."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ..core.algorithm import Algorithm
-from ..core.brief import Brief, Measurement, Split, TaskRef
-from ..core.errors import TaskError, UsageError
+from ..core.brief import Brief, Inputs, Measurement, Split, TaskRef
+from ..core.errors import TaskError, UsageError, changed_meanwhile
 from ..sandbox.confinement import Confinement, prove_confinement
 from ..sandbox.parcel import ROOT, pack
 from ..sandbox.pool import Executor, LocalPool
 from ..sandbox.worker import Json
-from .naming import task_ref, under
+from .naming import task_ref, with_files
+from .patience import Patience
 
 if TYPE_CHECKING:
     from ..sandbox.cluster import Cluster
@@ -20,6 +22,8 @@ __all__ = ["Bench", "Confinement", "prove_confinement", "task_ref"]
 
 _JUDGE = f"{__package__}.judging:Judge"
 _SENT = "docs/scaling.md says which files are sent to the workers."
+_SPLITS = {"trial": "trial", "train": "training", "holdout": "held-out"}
+_MOST_OUTPUTS = 1000
 _log = logging.getLogger(__name__)
 
 
@@ -45,27 +49,49 @@ class Bench:
         self._pool = LocalPool(_JUDGE, setup, workers)
         self._executor: Executor = self._pool
         self._opened: list[Executor] = [self._pool]
+        self._fingerprint = ""
+        self._patience = Patience()
+        self.inputs = Inputs()
+        """Those of the task as it was described, and those that measurements have used since."""
+        self.on_inputs: Callable[[Inputs], None] = lambda _: None
 
-    async def describe(self, stored: Brief | None = None) -> Brief:
-        """Load and check the task. The calibration of `stored` is reused if the task is its own."""
-        known = stored.model_dump(include={"fingerprint", "calibration"}) if stored else None
-        job = {"do": "describe", "stored": known}
-        reply = await self._pool.run({**job, "first": True})
+    @property
+    def patience(self) -> float:
+        """Seconds beyond which a measurement takes unusually long."""
+        return self._patience.seconds
+
+    async def describe(self) -> Brief:
+        """Load and check the task."""
+        return (await self.examine(None, None))[0]
+
+    async def examine(self, stored: Brief | None, inputs: Inputs | None) -> tuple[Brief, list[str]]:
+        """The task, and what has changed since it had that brief and those inputs.
+
+        If nothing has, it keeps its calibration.
+        """
+        job = {
+            "do": "describe",
+            "stored": stored and stored.model_dump(mode="json"),
+            "inputs": inputs and inputs.model_dump(),
+        }
+        loading = "the task to load and calibrate"
+        reply = await Patience().wait(self._pool.run({**job, "first": True}), loading)
         if not reply:
-            # Loading made a file, such as a cache, that later loads may read and fingerprint.
+            # Loading made a file, such as a cache, that later loads will read.
             await self._pool.close()
-            reply = await self._pool.run({**job, "first": False})
-        brief = Brief.model_validate(reply)
+            reply = await Patience().wait(self._pool.run({**job, "first": False}), loading)
+        brief, self.inputs = Brief.model_validate(reply["brief"]), Inputs(**reply["inputs"])
+        self._fingerprint = brief.fingerprint
         if self._cluster:
             await self._move_to_cluster(brief)
-        return brief
+        return brief, reply["changes"]
 
     def workers_for(self, handler: str, **setup: object) -> Executor:
         """More workers where this bench has its own, once it has described the task.
 
         `handler` gets the task as `ref`. They are closed with the bench.
         """
-        ref = under(ROOT, self._ref) if self._cluster else self._ref
+        ref = with_files(self._ref, lambda path: ROOT + path) if self._cluster else self._ref
         whole: Json = {"ref": ref.model_dump(mode="json"), **setup}
         if self._cluster:
             from ..sandbox.cluster_pool import ClusterPool  # Dask is an extra
@@ -77,6 +103,7 @@ class Bench:
 
     async def _move_to_cluster(self, brief: Brief) -> None:
         listing = await self._pool.run({"do": "inventory"})
+        here = await self._pool.run({"do": "identify"})
         await self._pool.close()
         paths = [Path(path) for path in listing["paths"]]
         self._parcel = pack(paths)
@@ -89,7 +116,7 @@ class Bench:
             there = await self._executor.run({"do": "identify"})
         except UsageError as error:
             raise UsageError(f"{error}\nThe task loads on this machine. {_SENT}") from None
-        if there["fingerprint"] != brief.fingerprint:
+        if there != here:
             raise UsageError(f"The task {brief.name} reads other files on the cluster. {_SENT}")
 
     async def measure(
@@ -102,11 +129,11 @@ class Bench:
         *,
         only: int | None = None,
         sketch: bool = False,
+        who: str = "an algorithm",
     ) -> Measurement:
         """A candidate's failure is in the result. The task's own failure is a `TaskError`."""
         job = {
             "do": "measure",
-            "fingerprint": brief.fingerprint,
             "calibration": brief.calibration.get(split),
             "code": algorithm.code,
             "split": split,
@@ -115,10 +142,32 @@ class Bench:
             "only": only,
             "sketch": sketch,
         }
+        return await self.run(self._executor, job, f"{who} on the {_SPLITS[split]} instances")
+
+    async def run(self, workers: Executor, job: Json, what: str) -> Measurement:
+        """A measurement by this bench's workers, or by those of `workers_for`."""
+        running = workers.run({**job, "fingerprint": self._fingerprint})
+        what += ". The time limit does not cover the task's own oracle and score, which may hang"
         try:
-            return Measurement.model_validate(await self._executor.run(job))
+            reply = await self._patience.wait(running, what)
         except UsageError as error:  # the task loaded once, so it has been broken since
             raise TaskError(str(error)) from None
+        news = reply.pop("inputs", {})
+        if not self._cluster:  # which has copies of the files, under other paths
+            self._learn(news)
+        return Measurement.model_validate(reply)
+
+    def _learn(self, news: dict[str, str | None]) -> None:
+        known = dict(self.inputs.digests)
+        room = _MOST_OUTPUTS - list(known.values()).count(None)
+        for path, state in news.items():
+            if state is None and (path in known or (room := room - 1) >= 0):
+                known[path] = None
+            elif state and known.setdefault(path, state) not in (state, None):
+                raise changed_meanwhile(path)
+        if known != self.inputs.digests:
+            self.inputs = self.inputs.model_copy(update={"digests": known})
+            self.on_inputs(self.inputs)
 
     async def close(self) -> None:
         for executor in self._opened:

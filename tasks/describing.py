@@ -9,12 +9,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..core.algorithm import Algorithm, Component
-from ..core.brief import Brief, Role
+from ..core.brief import SCORING_REVISION, Brief, Role
 from ..core.code import MAX_CODE_CHARS
 from ..core.errors import UsageError, unknown
 from ..sandbox.access import is_hidden
 from .checking import check_preload, component_name
-from .inventory import neighbours_digest
 from .loading import Loaded
 from .slicing import imported_modules, source_of
 from .task import Code
@@ -50,7 +49,7 @@ def describe(loaded: Loaded) -> Brief:
         maximize=task.maximize,
         time_limit=None if task.time_limit is None else float(task.time_limit),
         fingerprint=loaded.fingerprint,
-        neighbours=neighbours_digest(loaded),
+        revision=SCORING_REVISION,
     )
 
 

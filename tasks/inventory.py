@@ -1,72 +1,69 @@
-"""The files that a task needs: to send them to another machine, and to notice a change."""
+"""The files that a task names: to send them to another machine, and to notice a change."""
 
 import ast
-import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from ..core.algorithm import digest
 from .loading import Loaded
 from .naming import is_python
 from .slicing import imported_modules
+from .wording import without_wording
 
 _NOT_DATA = ("pyvenv.cfg", "conda-meta", "run.sqlite")
 """What marks a folder as an environment or a run."""
-_MOST_HASHED_BYTES = 10**7
 
 
 def inventory(loaded: Loaded) -> list[Path]:
-    """Its file, what loading read, the declared `files`, and the neighbours that its code names.
+    """What a cluster is sent: its file, the declared `files`, and the neighbours that it uses.
 
-    A simulator is of the last kind: loading does not read it, and candidates must not.
+    Loading does not read a simulator and candidates must not, so it is found by its name.
     """
-    found = {*loaded.sources, *loaded.read}
-    for root in declared_paths(loaded):
-        inside = (path for path in root.rglob("*") if "__pycache__" not in path.parts)
-        found |= {root, *filter(_is_plain, inside)}
     folders = {source.parent for source in loaded.sources}
-    pending = list(filter(is_python, found))
+
+    def is_neighbour(path: Path) -> bool:
+        homes = (folder for folder in folders if folder in path.parents)
+        return any(not _is_private(path.relative_to(home).parts) for home in homes)
+
+    found = {*loaded.sources, *filter(is_neighbour, loaded.neighbours), *declared_contents(loaded)}
+    return sorted({*found, *named_files(found, folders, is_neighbour)})
+
+
+def named_files(
+    files: Iterable[Path],
+    folders: Iterable[Path],
+    accept: Callable[[Path], bool],
+    wording: frozenset[str] = frozenset(),
+) -> dict[Path, bool]:
+    """What the strings and imports of the Python files, and of those that they name, may stand for.
+
+    True for a path that is itself named, and False for one that only lies in a named folder.
+    """
+    found: dict[Path, bool] = {}
+    pending = list(filter(is_python, files))
     while pending:
-        for path in _named_in(pending.pop(), folders):
-            new = set(_contents(path)) - found
-            found |= new
-            pending += filter(is_python, new)
-    return sorted(found)
+        tree = without_wording(file := pending.pop(), wording)
+        names = set(_names(tree)) if tree else ()
+        paths = {
+            os.path.normpath(base / name) for base in {file.parent, *folders} for name in names
+        }
+        for path in filter(accept, map(Path, paths)):
+            for inner in _contents(path):
+                pending += [inner] if is_python(inner) and inner not in found else []
+                found[inner] = found.get(inner, False) or inner == path
+    return found
 
 
-def neighbours_digest(loaded: Loaded) -> str:
-    """Of the files that its code names, and that loading did not read."""
-    files = {path for path in inventory(loaded) if path.is_file() and os.access(path, os.R_OK)}
-    states = sorted(map(_state, files - {*loaded.sources, *loaded.read}))
-    return digest(states) if states else ""
-
-
-def _state(path: Path) -> str:
-    status = path.stat()
-    if status.st_size > _MOST_HASHED_BYTES:
-        return f"{status.st_size} {status.st_mtime_ns}"
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+def declared_contents(loaded: Loaded) -> Iterator[Path]:
+    for root in declared_paths(loaded):
+        inside = (p for p in root.rglob("*") if not {"__pycache__", ".DS_Store"} & set(p.parts))
+        yield from (root, *filter(_is_plain, inside))
 
 
 def declared_paths(loaded: Loaded) -> list[Path]:
     """`Task.files` as absolute paths, with their links unresolved."""
     entries = (loaded.folder / Path(entry).expanduser() for entry in loaded.task.files)
     return [Path(os.path.normpath(entry)) for entry in entries]
-
-
-def _named_in(file: Path, folders: set[Path]) -> Iterator[Path]:
-    """The paths inside `folders` that its strings and imports may stand for."""
-    try:
-        tree = ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError, OSError):
-        return
-    for name in set(_names(tree)):
-        for base in {file.parent, *folders}:
-            path = Path(os.path.normpath(base / name))
-            homes = (folder for folder in folders if folder in path.parents)
-            if any(not _is_private(path.relative_to(home).parts) for home in homes):
-                yield path
 
 
 def _names(tree: ast.AST) -> Iterator[str]:
@@ -77,10 +74,22 @@ def _names(tree: ast.AST) -> Iterator[str]:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             # Also the words of "./simulate --fast", and the folder of f"cases/case{number}.txt".
             for text in {node.value, *node.value.split()[:2]}:
-                yield text.removeprefix("/")
+                yield from (text, text.removeprefix("/"))
         elif isinstance(node, ast.JoinedStr):
             parts = (part.value for part in node.values if isinstance(part, ast.Constant))
             yield from (str(part).rpartition("/")[0].removeprefix("/") for part in parts)
+        elif isinstance(node, ast.BinOp | ast.Call) and (joined := "/".join(_joined(node))):
+            yield from (f"{'../' * up}{joined}" for up in range(3))
+
+
+def _joined(node: ast.AST) -> list[str]:
+    """The texts in `HERE.parent / "data" / "mesh.h5"`, or in a call of `os.path.join`."""
+    match node:
+        case ast.BinOp(left, ast.Div(), ast.Constant(str(name))):
+            return [*_joined(left), name]
+        case ast.Call(ast.Attribute(ast.Attribute(attr="path"), "join"), parts):
+            return [str(part.value) for part in parts if isinstance(part, ast.Constant)]
+    return []
 
 
 def _contents(path: Path) -> Iterator[Path]:

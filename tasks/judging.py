@@ -6,9 +6,9 @@ import sys
 from functools import cached_property
 from pathlib import Path
 
-from ..core.brief import Measurement, Split, TaskRef
+from ..core.brief import Brief, Inputs, Measurement, Split, TaskRef
 from ..core.code import MAX_CODE_CHARS
-from ..core.errors import TaskError, UsageError
+from ..core.errors import TaskError, UsageError, changed_meanwhile
 from ..sandbox import folders
 from ..sandbox.access import Unconfinable, access_to
 from ..sandbox.attempt import Attempt, Program
@@ -19,10 +19,15 @@ from ..sandbox.shipping import Shipper, Unshippable
 from ..sandbox.worker import Json
 from .checking import component_name
 from .describing import describe
+from .fingerprint import content
+from .inputs import Watch
 from .inventory import declared_paths, inventory
 from .loading import load
 from .scoring import Case
 from .task import InvalidSolution
+
+WORST = 1e300
+"""A score beyond this, such as the largest float as a penalty, is cut so that it can be summed."""
 
 
 class Judge:
@@ -39,6 +44,7 @@ class Judge:
         self._memory_mb = memory_mb
         self._loaded = loaded = load(TaskRef.model_validate(ref), folder, declared)
         self._task = task = loaded.task
+        self._watch = Watch(loaded)
         self._access = access_to(loaded.files.values(), [Path.cwd(), loaded.folder])
         shipper = Shipper(self._access, secret=task)
         try:
@@ -54,7 +60,7 @@ class Judge:
             "describe": self._describe,
             "measure": self._measure,
             "inventory": self._inventory,
-            "identify": lambda: {"fingerprint": self._loaded.fingerprint},
+            "identify": self._identify,
         }
         return actions[job.pop("do")](**job)
 
@@ -62,13 +68,23 @@ class Judge:
         paths, declared = inventory(self._loaded), declared_paths(self._loaded)
         return {"paths": list(map(str, paths)), "declared": list(map(str, declared))}
 
-    def _describe(self, stored: Json | None, first: bool) -> Json:
+    def _identify(self) -> Json:
+        """Equal on two machines if the task and what it reads from its folder arrived whole."""
+        loaded = self._loaded
+        read = [content(path, loaded.wording) for path in loaded.neighbours]
+        return {"identity": [loaded.fingerprint, sorted(read)]}
+
+    def _describe(self, stored: Json | None, inputs: Json | None, first: bool) -> Json:
         if first and self._loaded.made_files:
             return {}
-        brief = describe(self._loaded).model_dump(mode="json")
-        if stored and stored["fingerprint"] == self._loaded.fingerprint:
-            return {**brief, "calibration": stored["calibration"]}
-        return {**brief, "calibration": self._calibrate()}
+        brief, old = describe(self._loaded), Brief.model_validate(stored) if stored else None
+        now, changes = self._watch.survey(None if inputs is None else Inputs(**inputs))
+        if old and old.fingerprint != brief.fingerprint:
+            changes = [", ".join(file.name for file in self._loaded.sources) or "its problems"]
+        same = old and not changes and old.revision == brief.revision
+        calibration = old.calibration if old and same else self._calibrate()
+        described = brief.model_dump(mode="json") | {"calibration": calibration}
+        return {"brief": described, "inputs": now.model_dump(), "changes": changes}
 
     def _calibrate(self) -> dict[Split, list[Json]]:
         if self._task.calibrate is None:
@@ -107,10 +123,7 @@ class Judge:
         sketch: bool,
     ) -> Json:
         if fingerprint != self._loaded.fingerprint:
-            raise TaskError(
-                f"The task {self._loaded.name} has changed since it was first loaded, so its "
-                "scores would not be comparable with the earlier ones."
-            )
+            raise changed_meanwhile(self._loaded.name)
         instances = self._loaded.splits[split]
         numbers = range(len(instances)) if only is None else [range(len(instances))[only]]
         cases = {
@@ -127,7 +140,10 @@ class Judge:
             cpu_seconds=time_limit * max(1, len(cases) / len(self._loaded.splits["train"])),
             memory_mb=self._memory_mb,
         )
-        return self._run(attempt, cases, seed, sketch).model_dump(mode="json")
+        with self._watch.measurement():
+            result = self._run(attempt, cases, seed, sketch)
+        whole = result.error is None and split != "trial"
+        return result.model_dump(mode="json") | {"inputs": self._watch.news(whole)}
 
     def _unfit(self, code: dict[str, str]) -> str | None:
         for name in map(component_name, self._task.components):
@@ -148,7 +164,7 @@ class Judge:
                     name = case.name
                     seed_everything(f"task {seed} {number}")
                     case.play(attempt, seed)
-                    scores.append(case.score())
+                    scores.append(max(-WORST, min(case.score(), WORST)))
                     if sketch and self._task.sketch:
                         sketches.append(case.sketch())
         except Failure as failure:

@@ -14,10 +14,12 @@ from ..core.brief import Split, TaskRef
 from ..core.errors import UsageError, unknown
 from ..sandbox.seeding import seed_everything
 from .checking import check_task, declared_files
-from .fingerprint import Reads, fingerprint
+from .fingerprint import fingerprint
 from .modules import prepare_for_pools, run_file
-from .naming import BUILT_IN, PROBLEM_OPTIONS, is_python
+from .naming import BUILT_IN, is_python, task_files
+from .reads import Reads
 from .task import Task
+from .wording import wording_names
 
 _MODULE = "stable_task"
 _CALLERS = {
@@ -35,11 +37,16 @@ class Loaded:
     """What candidates may read, by its path in their working folder."""
     sources: list[Path]
     """The task's file, or a built-in task's problem files."""
-    read: list[Path]
-    """The files beside those that loading read or imported."""
+    read: frozenset[Path]
+    """The other files that loading read, imported or ran, wherever they lie."""
+    neighbours: list[Path]
+    """Those of them that lie in the folders of the sources."""
+    reads: Reads
+    """It can go on listening."""
+    wording: frozenset[str]
     fingerprint: str
     made_files: bool
-    """Whether loading made new files in the task's folder."""
+    """Whether loading made new files."""
     splits: dict[Split, list[tuple[str, Any]]]
     """Each instance, with its name."""
 
@@ -47,7 +54,7 @@ class Loaded:
 def load(ref: TaskRef, temporary: Path, declared: Sequence[str] | None = None) -> Loaded:
     """On a cluster's worker, `declared` says where the paths in `Task.files` are here."""
     built_in = ref.source in BUILT_IN
-    sources = _problem_files(ref) if built_in else [Path(ref.source)]
+    sources = task_files(ref)
     for source in sources:
         if not source.is_file():
             raise UsageError(f"The task's file {source} does not exist.")
@@ -57,7 +64,7 @@ def load(ref: TaskRef, temporary: Path, declared: Sequence[str] | None = None) -
     seed_everything("loading")
     # A neighbour's cached bytecode would hide an edit that was made in the same second.
     sys.dont_write_bytecode = bool(sources)
-    with Reads([source.parent for source in sources], temporary) as reads:
+    with Reads([source.parent for source in sources], temporary, sys.modules) as reads:
         try:
             with chdir(sources[0].parent if sources else temporary):
                 task = make()
@@ -68,14 +75,19 @@ def load(ref: TaskRef, temporary: Path, declared: Sequence[str] | None = None) -
     check_task(task)
     here = task if declared is None else replace(task, files=declared)
     files = declared_files(here, folder, sources)
+    read = frozenset(reads.read - set(sources))
+    wording = wording_names([*sources, *filter(is_python, read)])
     return Loaded(
         task=task,
         name=ref.source if built_in else sources[0].stem,
         folder=folder,
         files=files,
         sources=sources,
-        read=list(reads.files),
-        fingerprint=fingerprint(ref, sources, reads, files),
+        read=read,
+        neighbours=[path for path in reads.files if path in read],
+        reads=reads,
+        wording=wording,
+        fingerprint=fingerprint(ref, wording),
         made_files=reads.made_files,
         splits=_splits(task),
     )
@@ -88,12 +100,6 @@ def user_traceback(error: BaseException) -> str:
         frame = frame.tb_next
     lines = traceback.format_exception(type(error), error, frame, limit=-20)
     return "".join(lines).strip()[-8000:]
-
-
-def _problem_files(ref: TaskRef) -> list[Path]:
-    groups = [ref.options.get(name) for name in PROBLEM_OPTIONS]
-    entries = [entry for group in groups if isinstance(group, list) for entry in group]
-    return [Path(str(entry)) for entry in entries if is_python(entry)]
 
 
 def _built_in(ref: TaskRef) -> Any:

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from ...core.brief import TaskRef
-from ...core.errors import TaskError, UsageError
+from ...core.errors import TaskError, UsageError, changed_meanwhile
 from ...sandbox.seeding import seed_everything
 from ...sandbox.worker import Json
+from ..inputs import Watch
 from ..loading import load, user_traceback
 from ..task import InvalidSolution
 from . import COMPETITORS
@@ -26,20 +27,23 @@ class Referee:
 
     def __init__(self, folder: Path, ref: Json) -> None:
         self._loaded = load(TaskRef.model_validate(ref), folder)
+        self._watch = Watch(self._loaded)
         os.chdir(folder)
 
     def __call__(self, job: Json) -> Json:
         if job.pop("fingerprint") != self._loaded.fingerprint:
-            raise TaskError("The problems have changed since they were first loaded.")
+            raise changed_meanwhile("A file of problems")
         solve = pkgutil.resolve_name(f"{__package__}.{COMPETITORS[job.pop('name')].function}")
         began = time.process_time()
         try:
-            result = self._measure(solve, **job)
+            with self._watch.measurement():
+                result = self._measure(solve, **job)
         except InvalidSolution as error:
             result = {"cause": "invalid", "error": str(error)}
         except (ValueError, ArithmeticError, LookupError) as error:
             result = {"cause": "exception", "error": f"{type(error).__name__}: {error}"}
-        return {**result, "cpu_seconds": time.process_time() - began}
+        inputs = self._watch.news(whole="scores" in result)
+        return {**result, "cpu_seconds": time.process_time() - began, "inputs": inputs}
 
     def _measure(
         self, solve: Callable[..., Any], only: int, seed: int, calibration: Json, sketch: bool

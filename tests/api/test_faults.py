@@ -1,6 +1,8 @@
 """Whatever the model, its server or the task does, a run ends or pauses with nothing lost."""
 
 import random
+import re
+import runpy
 import threading
 
 import pytest
@@ -23,6 +25,7 @@ from scripted import (
 from stable_aad import api
 from stable_aad.api import equipment
 from stable_aad.core.tokens import estimate_tokens
+from stable_aad.tasks import patience
 from stable_aad.tasks.bench import Confinement
 
 
@@ -238,3 +241,63 @@ def test_without_confinement_a_model_needs_the_users_leave_every_time(tmp_path, 
     with pytest.raises(api.StableError, match="--unconfined"):
         api.resume(tmp_path / "run", model="offline")
     assert api.run(TOY, tmp_path / "rules", model="offline", **SMALL).status == "finished"
+
+
+def test_a_failure_on_a_later_training_instance_is_repaired(tmp_path):
+    def fragile(prompt):
+        return block("shape", f"def shape(x):\n    return [{len(prompt)}, 2][int(x)]")
+
+    answer = overriding(mutate=fragile)
+    summary = search(tmp_path / "run", answer, method="stable-fitness", until="lower")
+    mutants = [row.id for row in summary.candidates if len(row.parents) == 1]
+    for found in (api.show(summary.folder, name) for name in mutants):
+        assert (found.candidate.repairs, found.candidate.source) == (1, "measured")
+        assert "IndexError" in next(call for call in found.calls if call.step == "repair").prompt
+    assert mutants and summary.evaluations.used == 8 and api.replay(summary.folder).matches
+
+
+def test_the_largest_float_as_a_penalty_ranks_last(tmp_path):
+    penalty = "    return __import__('sys').float_info.max if y < 3.1 else (y -"
+    task = toy_copy(tmp_path, "    return (y -", penalty)
+    options = SMALL | {"model": "offline", "repeats": 2, "evaluations": 8, "method": "partevo"}
+    summary = api.run(task, tmp_path / "run", **options)
+    rows = {row.id: row for row in summary.candidates}
+    assert rows[summary.archive[-1]].fitness > 1e299 and summary.champion.audit_fitness < 10
+
+
+def test_an_error_of_ours_in_one_offspring_lets_the_others_calls_land(tmp_path):
+    together = threading.Barrier(4, timeout=60)
+
+    def answer(prompt):
+        if step_of(prompt) in ("mutate", "crossover") and together.wait():
+            threading.Event().wait(0.3)
+        return reply(prompt)
+
+    def listen(event):
+        if getattr(event, "node", "") in ("mutate", "crossover"):
+            raise ZeroDivisionError
+
+    with ModelServer(answer) as server, pytest.raises(ZeroDivisionError):
+        api.run(TOY, tmp_path / "run", model="m", base_url=server.url, listener=listen, **SMALL)
+    steps = api.show(tmp_path / "run").model.by_step
+    assert sum(steps[s].calls for s in ("mutate", "crossover") if s in steps) == 4
+
+
+def test_a_score_that_hangs_is_named_and_a_limit_ends_it(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(patience, "PATIENCE", 0.2)
+    flag = tmp_path / "hang"
+    hang = f"def score(x, y):\n    while __import__('os').path.exists({str(flag)!r}): pass\n"
+    task = toy_copy(tmp_path / "task", "def score(x, y):\n", hang)
+    search(tmp_path / "run", task=task, paused=True)
+    flag.touch()
+    with pytest.raises(api.RunPaused, match="--minute-limit"):
+        api.resume(tmp_path / "run", model=ScriptedModel(), minute_limit=0.03)
+    assert re.search(r"Still waiting.* A1 on the training instances.*oracle and score", caplog.text)
+    flag.unlink()
+    assert api.resume(tmp_path / "run", model=ScriptedModel(), until="upper").evaluations.used == 4
+
+
+@pytest.mark.parametrize("function", [api.run, api.check, lambda task: api.evaluate(task, "start")])
+def test_a_task_object_is_refused_with_the_way_to_pass_it(function):
+    with pytest.raises(api.UsageError, match=r"not a Task.*%%writefile"):
+        function(runpy.run_path(str(TOY))["task"])

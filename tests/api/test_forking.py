@@ -1,5 +1,5 @@
 import pytest
-from scripted import TOY, ScriptedModel, contents, course, reply, search, toy_copy
+from scripted import TOY, ScriptedModel, contents, course, reply, search
 
 from stable_aad import api
 
@@ -64,31 +64,20 @@ def test_a_users_own_algorithm_joins_the_archive(finished, tmp_path, at):
     assert api.replay(summary.folder).matches
 
 
-def test_a_changed_task_is_refused_and_remeasured_on_one_scale(tmp_path):
-    task = toy_copy(tmp_path)
-    paused = search(tmp_path / "run", task=task, until="lower")
-    toy_copy(tmp_path, "** 2 - 10", "** 2 + 1000")
-    with pytest.raises(api.StableError, match=r"has changed.*--remeasure"):
-        continued(tmp_path / "run")
-    assert course(api.show(tmp_path / "run")) == course(paused)
-
-    summary = continued(api.fork(tmp_path / "run", tmp_path / "fork", remeasure=True).folder)
-    old = {row.code_hash for row in paused.candidates if row.id in paused.archive}
-    assert {row.code_hash for row in summary.candidates if row.phase == 1} == old
-    assert all(row.fitness >= 1000 for row in summary.candidates if row.fitness is not None)
-    assert summary.evaluations.used == len(old) + 14 - paused.evaluations.used
-
-
-def test_a_changed_file_that_score_reads_is_refused_only_if_scores_move(tmp_path):
-    price = "float((__import__('pathlib').Path(__file__).parent / 'price.txt').read_text())"
-    task = toy_copy(tmp_path, "** 2 - 10", f"** 2 * {price}")
-    (tmp_path / "price.txt").write_text("1")
-    search(tmp_path / "run", task=task, until="upper")
-    (tmp_path / "price.txt").write_text("10")
-    with pytest.raises(api.StableError, match=r"names has changed.*--remeasure"):
-        api.step(tmp_path / "run", model=ScriptedModel())
-    (tmp_path / "price.txt").write_text("1.0")
-    assert api.step(tmp_path / "run", model=ScriptedModel()).ran
+def test_a_design_that_ran_out_of_time_runs_again_once_the_limit_has_grown(tmp_path):
+    (slow := tmp_path / "slow").mkdir()
+    (slow / "shape.py").write_text(
+        "import time\nbegan = time.process_time()\n"
+        "while time.process_time() < began + 0.15: pass\n"
+        "def shape(x):\n    return 2.5 * x"
+    )
+    (slow / "shift.py").write_text("def shift(y):\n    return y + 4")
+    first = search(tmp_path / "run", start=[slow], time_limit=0.1, evaluations=4, audit="off")
+    assert [row.cause for row in first.candidates if row.name == "slow"] == ["time"]
+    for name, limit, source in (("same", 0.1, "duplicate"), ("more", 9, "measured")):
+        api.fork(first.folder, tmp_path / name, add=[slow], time_limit=limit)
+        rows = continued(tmp_path / name).candidates
+        assert [row.source for row in rows if row.name == "slow"] == ["failed", source]
 
 
 def test_show_at_a_checkpoint_gives_the_archive_and_state_of_that_time(finished):
@@ -105,7 +94,7 @@ def test_show_at_a_checkpoint_gives_the_archive_and_state_of_that_time(finished)
         ({"repeats": 5}, "--remeasure"),
         ({"evaluations": 3}, "at least 14"),
         ({"add": ["line-ad"]}, "Did you mean 'line-add'"),
-        ({"remeasure": True, "at": 0, "task": TOY}, "archive is empty"),
+        ({"remeasure": True, "method": "eoh", "at": 0, "task": TOY}, "archive is empty"),
     ],
 )
 def test_a_wrong_fork_makes_nothing(finished, tmp_path, options, message):

@@ -64,6 +64,9 @@ def test_a_breakpoint_inside_the_subgraph_stops_each_time_it_is_reached(tmp_path
 def test_an_unknown_breakpoint_is_refused_before_anything_is_made(tmp_path):
     with pytest.raises(api.UsageError, match="Did you mean 'mutate'"):
         search(tmp_path / "run", until="mutation")
+    for method, node in (("eoh", "select"), ("stable-global", "lower")):
+        with pytest.raises(api.UsageError, match=f"node of {method}: '{node}'"):
+            search(tmp_path / "run", method=method, until=node)
     assert not (tmp_path / "run").exists()
 
 

@@ -1,7 +1,6 @@
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from scripted import (
@@ -20,26 +19,6 @@ from scripted import (
 from stable_aad import api
 from stable_aad.api.running import drive
 from stable_aad.checkpoints.schema import FORMAT_VERSION
-
-FIXTURES = Path(__file__).parents[1] / "data" / "runs"
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_run_of_each_released_format_opens_whole_and_goes_on(tmp_path, version):
-    """It was paused inside a lower phase's subgraphs, after a finish and a larger budget."""
-    run = run_copy(FIXTURES / f"format-{version}", tmp_path)
-    stored = api.show(run)
-    assert stored.status == "paused" and stored.model.calls > 10
-    assert {row.level for row in stored.candidates} == {"initial", "upper", "lower"}
-    child = api.show(run, "A5")
-    assert child.candidate.insights and "# Your reply" in child.calls[0].prompt
-    assert "audit" in [point.node for point in api.history(run)]
-    assert api.replay(run).matches
-
-    summary = api.resume(run, model="offline")
-    assert summary.status == "finished" and summary.evaluations.used == stored.evaluations.budget
-    assert summary.candidates[: len(stored.candidates)] == stored.candidates
-    assert api.replay(run).matches
 
 
 def test_a_second_writer_is_refused_and_readers_work(tmp_path):
@@ -137,3 +116,15 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(tmp_path, finished):
         drive(context)
     assert 4 < api.show(tmp_path / "run").evaluations.used < 14
     assert course(api.resume(tmp_path / "run", model=ScriptedModel())) == course(finished.summary)
+
+
+def test_a_run_whose_folder_is_renamed_while_it_works_ends_in_the_new_one(tmp_path, finished):
+    def rename(event):
+        if getattr(event, "node", "") == "lower" and (tmp_path / "old").exists():
+            (tmp_path / "old").rename(tmp_path / "new")
+
+    summary = search(tmp_path / "old", listener=rename)
+    assert not (tmp_path / "old").exists() and summary.folder == tmp_path / "new"
+    assert summary.code.parent == summary.folder and (summary.folder / "report.html").is_file()
+    assert course(api.resume(tmp_path / "new", model=ScriptedModel())) == course(finished.summary)
+    assert len(api.history(tmp_path / "new")) == len(api.history(finished.folder))

@@ -3,7 +3,8 @@ import random
 import pytest
 from scipy import stats
 
-from stable_aad.reports.paired import Estimate, paired
+from stable_aad.core.paired import Estimate, paired
+from stable_aad.reports.paired import interval
 
 
 @pytest.mark.parametrize("seeds", [2, 3, 4, 5, 10, 31, 500])
@@ -42,4 +43,4 @@ def test_findings_in_both_directions(ours, theirs, lower, higher):
     ],
 )
 def test_a_figure_has_the_digits_that_its_margin_supports(mean, margin, text):
-    assert Estimate(mean, margin).text() == text
+    assert interval(Estimate(mean, margin)) == text

@@ -101,7 +101,7 @@ def stored(folder, candidates=(), audit=None, calls=(), reason=None, brief=None,
             store.calls.add(each, Place(phase, "offspring").tick)
         if audit:
             place = Place(last, "audit", detail=audit.mode)
-            store.records.put(place, "audit", audit.model_dump(mode="json"))
+            store.records.put(place, "audit", audit)
         store.set_status("finished" if audit else "paused", reason)
     return folder
 

@@ -116,10 +116,10 @@ def test_calibration_reaches_the_score_and_the_sketch(bench):
 def test_calibration_is_reused_for_the_same_task_only(bench, folder):
     calls = (folder / "calibrated").read_text()
     stored = bench.brief.model_copy(update={"calibration": {"train": [{"offset": 1}] * 2}})
-    assert asyncio.run(bench.bench.describe(stored)).calibration == stored.calibration
+    assert asyncio.run(bench.bench.examine(stored, None)) == (stored, [])
     assert (folder / "calibrated").read_text() == calls
     other = stored.model_copy(update={"fingerprint": "other"})
-    assert asyncio.run(bench.bench.describe(other)).calibration == bench.brief.calibration
+    assert asyncio.run(bench.bench.examine(other, None)) == (bench.brief, ["mine.py"])
 
 
 def test_nothing_edits_the_history(bench):

@@ -1,53 +1,46 @@
-import shutil
+import asyncio
 
 import pytest
-from benches import Running, describe, write_task
+from benches import Running, write_task
 
 from stable_aad.core.brief import TaskRef
-from stable_aad.tasks.fingerprint import Reads, fingerprint
+from stable_aad.tasks.fingerprint import fingerprint
+from stable_aad.tasks.wording import wording_names
 
-PREAMBLE = """
-    import helpers
-    def score(instance, solution):
-        import late
-        return solution
+TASK = """
+SIZE = 5
+RULES = "Be quick."
+def score(x, y):
+    raise InvalidSolution("Too long.")
+task = Task(
+    description=f"Pack {SIZE} items. {RULES}",
+    components=[ComponentSpec("f(x) -> y", "Rates."), ComponentSpec("g(x) -> y", purpose="Picks.")],
+    train=make(SIZE, purpose="freight"),
+)
 """
-FILES = {
-    "helpers.py": "K = 1\n",
-    "late.py": "K = 1\n",
-    "read.txt": "1 2",
-    "declared/a.txt": "1",
-    "unused.txt": "1",
-}
 
 
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("original")
-    (folder / "declared").mkdir()
-    for name, text in FILES.items():
-        (folder / name).write_text(text)
-    fields = {"train": "np.loadtxt('read.txt')", "files": "['declared']", "score": "score"}
-    return folder, describe(write_task(folder, PREAMBLE, **fields)).fingerprint
+def of(path, text):
+    path.write_text(text)
+    return fingerprint(TaskRef(source=str(path)), wording_names([path]))
 
 
-def test_comments_line_ends_and_the_folders_place_do_not_count(original, tmp_path):
-    folder = shutil.copytree(original[0], tmp_path / "moved here")
-    for name in ("mine.py", "helpers.py"):
-        text = '# a note\n"""Words."""\n\n' + (folder / name).read_text()
-        (folder / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
-    (folder / "unused.txt").write_text("2")
-    (folder / "declared" / "__pycache__").mkdir()
-    (folder / "declared" / "__pycache__" / "a.pyc").touch()
-    assert describe(folder / "mine.py").fingerprint == original[1]
-
-
-@pytest.mark.parametrize("name", ["mine.py", "helpers.py", "late.py", "read.txt", "declared/a.txt"])
-def test_code_and_data_count(original, tmp_path, name):
-    folder = shutil.copytree(original[0], tmp_path / "copy")
-    with (folder / name).open("a") as file:
-        file.write("K = 2" if name.endswith(".py") else " 3")
-    assert describe(folder / "mine.py").fingerprint != original[1]
+@pytest.mark.parametrize(
+    ("old", "new", "same"),
+    [
+        ('{RULES}"', '{RULES}" + " One more sentence."', True),
+        ('"Be quick."', 'HINT + "Be good."\nHINT = "Look."\nRULES += "!"', True),
+        ("Rates.", "Rates items.", True),
+        ("Picks.", "Picks one.", True),
+        ('"Too long."', 'f"{y} is too long."', True),
+        ("SIZE = 5", "SIZE = 6", False),
+        ("freight", "post", False),
+        ("f(x)", "f(x, rng)", False),
+    ],
+)
+def test_wording_does_not_count_and_all_other_code_does(tmp_path, old, new, same):
+    assert old in TASK
+    assert (of(tmp_path / "a.py", TASK) == of(tmp_path / "b.py", TASK.replace(old, new))) == same
 
 
 def test_a_task_may_keep_a_cache_and_a_log(tmp_path):
@@ -60,15 +53,15 @@ def test_a_task_may_keep_a_cache_and_a_log(tmp_path):
         print(os.getpid(), file=open("log.txt", "a"), flush=True)
     """
     path = write_task(tmp_path, preamble, train="train")
-    with Running(path) as first:
-        assert describe(path).fingerprint == first.brief.fingerprint
+    with Running(path) as first, Running(path) as second:
+        assert asyncio.run(second.bench.examine(first.brief, first.bench.inputs))[1] == []
 
 
 def test_a_built_in_task_counts_its_options_and_its_problem_files_by_content(tmp_path):
     def of(text, name, **options):
         (file := tmp_path / name).write_text(text)
         ref = TaskRef(source="constrained", options={"train": [str(file)], **options})
-        return fingerprint(ref, [file], Reads([], tmp_path), {})
+        return fingerprint(ref)
 
     assert of("n = 1", "a.py") == of("n = 1  # one", "b.py") != of("n = 2", "a.py")
     assert of("n = 1", "a.py", holdout=["mw1"]) == of("n = 1", "a.py", holdout=["MW1"])
@@ -76,13 +69,10 @@ def test_a_built_in_task_counts_its_options_and_its_problem_files_by_content(tmp
 
 
 def test_the_fingerprint_is_the_same_in_every_version_of_python(tmp_path):
-    """If this value changes, no stored run can be resumed."""
+    """If this value changes, every stored run asks to be measured again."""
     (file := tmp_path / "mine.py").write_text(
         "class A:\n"
         "    def f(self, x, *, y=()):\n"
         "        for a, b in x: yield f'{a[\"k\"]!r:>{b}} and {y=}' 'z'\n"
     )
-    assert (
-        fingerprint(TaskRef(source=str(file)), [file], Reads([], tmp_path), {})
-        == "435b63cdba1b25d0"
-    )
+    assert fingerprint(TaskRef(source=str(file))) == "092937001e0d935d"

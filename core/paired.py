@@ -1,0 +1,83 @@
+"""Whether a difference between two algorithms, run on the same seeds, is more than noise."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from statistics import mean
+from typing import Literal
+
+Finding = Literal["better", "worse", "noise", "equal", "one seed"]
+
+ROUNDING = 1e-12
+"""Relative to the scores, differences below this come from floating point."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    margin: float | None
+    """Half the width of the confidence interval. None from a single value."""
+
+    @property
+    def resolution(self) -> float:
+        return self.margin or abs(self.mean)
+
+
+@dataclass(frozen=True)
+class Paired:
+    gains: tuple[float, ...]
+    """By seed. Positive is better, whichever way the task scores."""
+    gain: Estimate
+    finding: Finding
+
+    @property
+    def wins(self) -> int:
+        return sum(gain > 0 for gain in self.gains)
+
+
+def estimate(values: Sequence[float], tolerance: float = 0.0, confidence: float = 0.95) -> Estimate:
+    n, centre = len(values), mean(values)
+    if n == 1:
+        return Estimate(centre, None)
+    deviation = math.hypot(*(value - centre for value in values)) / math.sqrt(n - 1)
+    margin = t_quantile(n - 1, confidence) * deviation / math.sqrt(n)
+    return Estimate(centre, margin if deviation > tolerance else 0.0)
+
+
+def paired(
+    ours: Sequence[float], theirs: Sequence[float], maximize: bool, confidence: float = 0.95
+) -> Paired:
+    """Student's t interval for the mean of the seeds' differences."""
+    tolerance = ROUNDING * max(map(abs, [*ours, *theirs]))
+    differences = (a - b if maximize else b - a for a, b in zip(ours, theirs, strict=True))
+    gains = tuple(gain if abs(gain) > tolerance else 0.0 for gain in differences)
+    gain = estimate(gains, tolerance, confidence)
+    if not any(gains):
+        return Paired(gains, gain, "equal")
+    if gain.margin is None:
+        return Paired(gains, gain, "one seed")
+    if abs(gain.mean) > gain.margin:
+        return Paired(gains, gain, "better" if gain.mean > 0 else "worse")
+    return Paired(gains, gain, "noise")
+
+
+@cache
+def t_quantile(freedom: int, confidence: float) -> float:
+    """For a two-sided interval. Importing SciPy would take longer than writing a small report."""
+    low, high = 0.0, math.pi / 2
+    for _ in range(60):
+        middle = (low + high) / 2
+        low, high = (middle, high) if _central_mass(middle, freedom) < confidence else (low, middle)
+    return math.sqrt(freedom) * math.tan(low)
+
+
+def _central_mass(angle: float, freedom: int) -> float:
+    """P(|T| < t), where t = sqrt(freedom) tan(angle). For whole degrees it is a finite series."""
+    odd, cosine = freedom % 2, math.cos(angle)
+    term, total = cosine if odd else 1.0, 0.0
+    for power in range(odd, freedom - 1, 2):
+        total += term
+        term *= cosine**2 * (power + 1) / (power + 2)
+    series = math.sin(angle) * total
+    return (angle + series) * 2 / math.pi if odd else series

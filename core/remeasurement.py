@@ -1,0 +1,46 @@
+"""A run's candidates, measured again after its task has changed."""
+
+from typing import Any
+
+from .algorithm import Candidate, Value
+from .brief import Brief
+from .evaluator import Evaluation
+
+RESULT_FIELDS = {"source", "fitness", "loss", "scores", "cpu_seconds", "same_as", "cause", "error"}
+"""What measuring again can change in a candidate."""
+
+
+class Remeasurement(Value):
+    tick: int
+    """It takes effect after the node of the main graph that has this tick."""
+    reason: str
+    measured: int
+    """How many algorithms ran again."""
+    before: Brief
+    """The task until then, which a replay needs."""
+    repeats: int
+    results: dict[str, dict[str, Any]]
+    """By id, the `RESULT_FIELDS` of every candidate so far."""
+    archive: list[str]
+    default_time_limit: float | None
+
+    @property
+    def text(self) -> str:
+        count = f"{self.measured} algorithm{' was' if self.measured == 1 else 's were'}"
+        return f"{count} measured again, because {self.reason}."
+
+
+def with_result(candidate: Candidate, result: Evaluation, brief: Brief) -> Candidate:
+    fitness = result.fitness
+    return candidate.model_copy(
+        update={
+            "source": "failed" if fitness is None else "measured",
+            "fitness": fitness,
+            "loss": None if fitness is None else brief.loss(fitness),
+            "scores": result.by_instance,
+            "cpu_seconds": result.cpu_seconds,
+            "same_as": None,
+            "cause": result.cause,
+            "error": result.error,
+        }
+    )
