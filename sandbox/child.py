@@ -19,6 +19,7 @@ from . import codec, limits
 from .access import is_hidden
 from .channel import Channel
 from .seeding import candidate_rng, seed_everything
+from .unpacking import unpack
 
 # Spares each child these imports: the first reads what is shipped, and components use the rest.
 _COMMON = ("cloudpickle", "bisect", "heapq", "statistics", "numpy.ma", "numpy.typing")
@@ -60,7 +61,6 @@ def warm_up(preload: list[str]) -> None:
 
 
 def serve(channel: Channel, confine: Callable[[], None] = lambda: None) -> NoReturn:
-    rejection: type[Exception] = _Unusable
     try:
         setup = _Setup(**pickle.loads(channel.receive()))
         os.register_at_fork(after_in_child=channel.close)
@@ -69,18 +69,17 @@ def serve(channel: Channel, confine: Callable[[], None] = lambda: None) -> NoRet
         sys.setrecursionlimit(setup.recursion_limit)
         limits.limit_resources(setup.memory_mb)
         confine()
-        solve, rejection = pickle.loads(setup.program)
-        _solve_all(channel, setup, solve)
+        _solve_all(channel, setup)
     except BaseException as error:
         try:
-            channel.send(_report(error, rejection))
+            channel.send(_report(error))
         except MemoryError:
             channel.send(_OUT_OF_MEMORY)
     finally:
         os._exit(1)
 
 
-def _solve_all(channel: Channel, setup: _Setup, solve: Callable[..., Any]) -> NoReturn:
+def _solve_all(channel: Channel, setup: _Setup) -> NoReturn:
     """Until the worker, which has all the solutions that it wants, kills this process."""
     lock = threading.Lock()
 
@@ -98,7 +97,7 @@ def _solve_all(channel: Channel, setup: _Setup, solve: Callable[..., Any]) -> No
     def oracle(query: Any) -> Any:
         return codec.decode(exchange("query", query))
 
-    instance = pickle.loads(channel.receive())
+    (solve, rejection), instance = unpack(setup.program, channel.receive())
     channel.send(codec.encode(("ready", limits.start_clock(setup.cpu_seconds))))
     compiled = {
         name: compile(code, f"{name}.py", "exec", dont_inherit=True)
@@ -108,8 +107,13 @@ def _solve_all(channel: Channel, setup: _Setup, solve: Callable[..., Any]) -> No
         seed_everything(f"candidate {setup.seed}")
         algorithm = SimpleNamespace(**{name: _load(name, code) for name, code in compiled.items()})
         rng = candidate_rng(setup.seed)
-        solution = solve(algorithm, instance, rng, *([oracle] if setup.oracle else []))
-        instance = pickle.loads(exchange("solution", solution))
+        try:
+            solution = solve(algorithm, instance, rng, *([oracle] if setup.oracle else []))
+        except rejection as error:
+            raise _Unusable(str(error)).with_traceback(error.__traceback__) from None
+        following = exchange("solution", solution)
+        del solve, instance, solution, algorithm  # or two sets of globals would be in memory
+        (solve, rejection), instance = unpack(setup.program, following)
 
 
 def _load(name: str, code: CodeType) -> Callable[..., Any]:
@@ -123,14 +127,14 @@ def _load(name: str, code: CodeType) -> Callable[..., Any]:
     return function
 
 
-def _report(error: BaseException, rejection: type[Exception]) -> bytes:
+def _report(error: BaseException) -> bytes:
     frames = [
         (frame.f_code.co_filename, line or 0, frame.f_code.co_name)
         for frame, line in traceback.walk_tb(error.__traceback__)
     ]
     traceback.clear_frames(error.__traceback__)
     kind, message = "exception", f"{type(error).__name__}: {error}".removesuffix(": ")
-    if isinstance(error, _Unusable | rejection):
+    if isinstance(error, _Unusable):
         kind, message = "invalid", str(error) or "The solution is not valid."
     elif isinstance(error, SystemExit):
         kind, message = "crash", f"The code called sys.exit({error.code!r}) instead of returning."
