@@ -18,9 +18,10 @@ from ..core.algorithm import Algorithm
 from ..core.brief import TaskRef
 from ..core.code import parse
 from ..core.errors import UsageError
-from ..sandbox import seeding
+from ..sandbox import codec, seeding
 from ..sandbox.worker import Json
 from ..tasks import adapter
+from ..tasks.copying import fresh
 from ..tasks.describing import describe
 from ..tasks.loading import Loaded, load, user_traceback
 from ..tasks.naming import BUILT_IN
@@ -62,6 +63,7 @@ class Packager:
         runtime.mkdir()
         (runtime / "__init__.py").touch()
         shutil.copyfile(seeding.__file__, runtime / "seeding.py")
+        shutil.copyfile(codec.__file__, runtime / "codec.py")
         _render(runtime / "invalid_solution.py")
         _copy_declared(self._loaded, runtime / "files")
         facts, detached = self._facts(folder), None
@@ -124,10 +126,10 @@ def _check_components(algorithm: Algorithm) -> None:
 
 def _first_instance(loaded: Loaded) -> Any:
     """As `solve` gets it."""
-    task, (_, instance) = loaded.task, loaded.splits["train"][0]
+    task, instance = loaded.task, fresh(loaded.splits["train"][0][1])
     try:
         instance = task.prepare(instance, 0) if task.prepare else instance
-        return task.reveal(instance) if task.reveal else instance
+        return task.reveal(fresh(instance)) if task.reveal else instance
     except Exception as error:
         raise UsageError(f"The task's own code failed.\n{user_traceback(error)}") from None
 

@@ -36,6 +36,20 @@ def encode(value: Any) -> bytes:
     return b"".join([len(text).to_bytes(_HEADER), text, *writer.blobs])
 
 
+def with_nan(value: Any) -> Any:
+    """With NaN for what is masked or is pandas' NA. NumPy would use the number under a mask."""
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return math.nan
+    if not isinstance(value, np.ma.MaskedArray) or value.dtype.names:
+        return value
+    if not np.ma.is_masked(value):
+        return value.data
+    wider = {"f": value.dtype, "c": value.dtype, "i": float, "u": float, "b": float}
+    data = value.data.astype(wider.get(value.dtype.kind, object))
+    data[np.ma.getmaskarray(value)] = math.nan
+    return data[()] if value is np.ma.masked else data
+
+
 def token_bytes(message: bytes) -> int:
     """The size of the part that takes far more memory once it is read."""
     return int.from_bytes(message[:_HEADER])
@@ -61,6 +75,7 @@ class _Writer:
     def write(self, value: Any, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise NotPlain(f"data nested more than {MAX_DEPTH} deep")
+        value = with_nan(value)
         if isinstance(value, np.ndarray | np.number | np.bool_):
             self._array(value, depth)
         elif value is None or isinstance(value, int | float):

@@ -15,6 +15,7 @@ from ..sandbox.attempt import Attempt, Received
 from ..sandbox.failures import Failure
 from ..sandbox.seeding import seed_everything
 from ..sandbox.shipping import Unshippable
+from .copying import fresh
 from .loading import user_traceback
 from .task import InvalidSolution, Task
 
@@ -26,14 +27,18 @@ _PATHS = "It runs in a temporary folder, so start paths from `Path(__file__).par
 
 
 class Case:
-    """One instance, from `prepare` to `score`."""
+    """One instance, from `prepare` to `score`.
+
+    Each of the task's functions gets a copy. Only the oracle's changes last, until the score.
+    """
 
     def __init__(
         self, task: Task, name: str, instance: Any, calibration: dict[str, Any] | None = None
     ) -> None:
         self.name = name
         self._task = task
-        self._instance = instance
+        self._instance = self._original = instance
+        """The original is kept, since its end could close what the copies share with it."""
         self._calibration = calibration or {}
         self._history: list[tuple[Received, bytes]] = []
         self._spent = self._empty_batches = 0
@@ -42,7 +47,7 @@ class Case:
         assert self._task.calibrate
         seed_everything("calibration")
         try:
-            result = self._call("calibrate", self._task.calibrate, self._instance)
+            result = self._call("calibrate", self._task.calibrate, fresh(self._instance))
             result = self._json("calibrate", result)
         except (TaskError, Failure) as error:
             raise UsageError(str(error)) from None
@@ -53,8 +58,12 @@ class Case:
     def play(self, attempt: Attempt, seed: int) -> None:
         task = self._task
         if task.prepare:
-            self._instance = self._call("prepare", task.prepare, self._instance, seed)
-        shown = self._call("reveal", task.reveal, self._instance) if task.reveal else self._instance
+            self._instance = self._call("prepare", task.prepare, fresh(self._instance), seed)
+        shown = self._instance
+        if task.reveal:
+            shown = self._call("reveal", task.reveal, fresh(shown))
+        if task.oracle:  # also after `prepare`, which may have taken its result from a cache
+            self._original, self._instance = self._instance, fresh(self._instance)
         try:
             self._solution = attempt.solve(shown, self._answer if task.oracle else None)
         except Unshippable as error:
@@ -113,10 +122,10 @@ class Case:
             raise Failure("budget", "The code kept asking to evaluate no points.")
 
     def _judge(self, role: str, function: Callable[..., Any]) -> Any:
-        arguments = [self._instance, self._solution.copy()]
+        arguments = [fresh(self._instance), self._solution.copy()]
         if self._task.oracle:
             arguments.append([(query.copy(), codec.decode(raw)) for query, raw in self._history])
-        return self._call(role, lambda: function(*arguments, **self._calibration))
+        return self._call(role, lambda: function(*arguments, **fresh(self._calibration)))
 
     def _call(self, role: str, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -132,9 +141,9 @@ class Case:
             raise TaskError(f"{heading}\n{user_traceback(error)}\n{hint}".strip()) from None
 
     def _number(self, score: Any) -> float:
-        value = (
-            score.item() if isinstance(score, np.ndarray | np.bool_) and score.size == 1 else score
-        )
+        value = codec.with_nan(score)
+        if isinstance(value, np.ndarray | np.bool_) and value.size == 1:
+            value = value.item()
         if isinstance(value, numbers.Real) and -math.inf < _as_float(value) < math.inf:
             return float(value)
         raise TaskError(
@@ -153,7 +162,7 @@ class Case:
 
 def _listed(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+        return codec.with_nan(value).tolist()
     raise TypeError(f"it has a {type(value).__name__}")
 
 

@@ -13,6 +13,7 @@ from ...core.brief import TaskRef
 from ...core.errors import TaskError, UsageError, changed_meanwhile
 from ...sandbox.seeding import seed_everything
 from ...sandbox.worker import Json
+from ..copying import fresh
 from ..inputs import Watch
 from ..loading import load, user_traceback
 from ..task import InvalidSolution
@@ -50,7 +51,7 @@ class Referee:
     ) -> dict[str, Any]:
         task, (name, instance) = self._loaded.task, self._loaded.splits["holdout"][only]
         assert task.oracle and task.reveal and task.sketch
-        answer, history = task.oracle.function, []
+        answer, history, instance = task.oracle.function, [], fresh(instance)
 
         def oracle(query: np.ndarray) -> Any:
             try:

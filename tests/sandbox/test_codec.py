@@ -104,3 +104,11 @@ def test_any_tokens_give_plain_data_or_a_refusal(tokens, blob):
     except NotPlain:
         return
     assert repr(decode(encode(value))) == repr(value)
+
+
+def test_what_is_masked_arrives_as_nan():
+    missing = type("NAType", (), {})()
+    whole, text = np.ma.masked_equal([1, 2], 2), np.ma.masked_equal(["a", "b"], "b")
+    sent = [np.ma.masked, missing, whole, text, np.ma.array([3])]
+    expected = [np.float64("nan"), np.nan, np.array([1, np.nan]), np.array(["a", np.nan], object)]
+    assert repr(decode(encode(sent))) == repr([*expected, np.array([3])])
