@@ -141,7 +141,7 @@ def _run(path: Path) -> dict[str, object]:
 
 
 def _check(name: str, problem: Problem) -> None:
-    if getattr(problem, "vars", None) is not None or problem.vtype in (int, bool):
+    if adapter.is_discrete(problem):
         raise UsageError(
             f"{name} has integer or mixed variables, and the built-in tasks search real ones. "
             "Declare real variables and round them in `_evaluate`."
@@ -162,11 +162,13 @@ def _check_bounds(name: str, problem: Problem) -> None:
         f"{name} needs finite bounds `xl` <= `xu` for its {problem.n_var} variables."
     )
     try:
-        lower, upper = adapter.bounds(problem)
+        lower, upper = adapter.all_bounds(problem)
     except (TypeError, ValueError):
         raise mistake from None
     if not (np.isfinite([lower, upper]).all() and (lower <= upper).all()):
         raise mistake
+    if (lower == upper).all():
+        raise UsageError(f"{name} has nothing to search: `xl` equals `xu` for every variable.")
 
 
 def _check_points(name: str, problem: Problem) -> None:

@@ -1,5 +1,6 @@
 """Reading what a built-in task's loop sends. A candidate can patch the loop, so none is trusted."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,9 +49,18 @@ def evaluated(history: History) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return F, G, np.abs(np.hstack([F, G])).max(axis=1) < LARGEST
 
 
-def drawing(points: np.ndarray, problem: Problem) -> dict[str, Any]:
+@functools.cache
+def true_front(benchmark: type[Problem]) -> Any:
+    """Kept by class, because each run has its own copy of the problem."""
+    return benchmark().pareto_front()
+
+
+def drawing(
+    points: np.ndarray, problem: Problem, penalties: Sequence[float] | None = None
+) -> dict[str, Any]:
     """A result beside the true front, if that is known, small enough to store."""
-    front: Any = problem.pareto_front() if is_benchmark(problem) else None
+    front = true_front(type(problem)) if is_benchmark(problem) else None
+    points = points[(points < penalties).all(axis=1)] if penalties else points
     return {"F": _thinned(points), "front": None if front is None else _thinned(front)}
 
 

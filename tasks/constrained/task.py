@@ -84,7 +84,7 @@ def make_task(
         description=Template((HERE / "description.md").read_text("utf-8")).substitute(
             budget=evaluations,
             size=size,
-            n_var=instances.span(problem.n_var for problem in problems),
+            n_var=instances.span(map(adapter.n_free, problems)),
             n_obj=instances.span(problem.n_obj for problem in problems),
             n_constr=instances.span(problem.n_constr for problem in problems),
             score=SCORES["own" if own else indicator],
@@ -121,7 +121,13 @@ def _answer(problem: Problem, query: object) -> Any:
 
 
 def _hypervolume(
-    problem: Any, solution: object, history: results.History, *, size: int, box: Any = None
+    problem: Any,
+    solution: object,
+    history: results.History,
+    *,
+    size: int,
+    box: Any = None,
+    **_: Any,
 ) -> float:
     points = results.read_result(solution, history, size)
     if not len(points):
@@ -135,21 +141,22 @@ def _igd_plus(problem: Any, solution: object, history: results.History, *, size:
     points = results.read_result(solution, history, size)
     if not len(points):
         raise InvalidSolution("no feasible point")
-    return indicators.igd_plus(points, problem.pareto_front())
+    return indicators.igd_plus(points, results.true_front(type(problem)))
 
 
 def _sketch(
-    problem: Problem, solution: object, history: results.History, *, size: int, **_: Any
+    problem: Problem, solution: object, history: results.History, *, size: int, **fixed: Any
 ) -> dict[str, Any]:
-    return results.drawing(results.read_result(solution, history, size), problem)
+    points = results.read_result(solution, history, size)
+    return results.drawing(points, problem, fixed.get("penalties"))
 
 
 def _calibrate(problem: Problem, *, size: int, budget: int) -> dict[str, Any]:
     if is_benchmark(problem):
         return {}
-    revealed, answer = _reveal(problem, size=size, budget=budget), partial(_answer, problem)
-    runs = (
-        run_trusted(solve, STARTERS[name], revealed, answer, seed)[1]
+    revealed = _reveal(problem, size=size, budget=budget)
+    runs = [
+        partial(run_trusted, solve, STARTERS[name], revealed, seed=seed)
         for seed, name in enumerate(CALIBRATORS)
-    )
-    return fix_box(problem, runs, margin=1.1)
+    ]
+    return fix_box(problem, runs, partial(_answer, problem), margin=1.1)

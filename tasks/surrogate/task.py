@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import UsageError
-from .. import indicators, instances, results
+from .. import adapter, indicators, instances, results
 from ..calibration import fix_box, run_trusted
 from ..problems import is_benchmark
 from ..task import ComponentSpec, Oracle, Task
@@ -104,7 +104,7 @@ def make_task(
         description=Template((HERE / "description.md").read_text("utf-8")).substitute(
             budget=evaluations,
             n_init=initial,
-            n_var=instances.span(problem.n_var for _, problem in named),
+            n_var=instances.span(adapter.n_free(problem) for _, problem in named),
             n_obj=instances.span(problem.n_obj for _, problem in named),
             score=SCORES["own" if own else indicator],
         ),
@@ -139,17 +139,23 @@ def make_task(
 
 
 def _reveal(case: Case, *, n_init: int, budget: int) -> dict[str, Any]:
-    n_var, n_obj = int(case.problem.n_var), int(case.problem.n_obj)
+    n_var, n_obj = adapter.n_free(case.problem), int(case.problem.n_obj)
     return {"n_var": n_var, "n_obj": n_obj, "n_init": n_init, "budget": budget}
 
 
 def _answer(case: Case, query: object) -> Any:
-    n_var = case.problem.n_var
+    n_var = adapter.n_free(case.problem)
     return case.evaluate(results.read_query(query, np.zeros(n_var), np.ones(n_var)))
 
 
 def _hypervolume(
-    case: Case, solution: object, history: results.History, *, budget: int, box: Any = None
+    case: Case,
+    solution: object,
+    history: results.History,
+    *,
+    budget: int,
+    box: Any = None,
+    **_: Any,
 ) -> float:
     points = results.read_result(solution, history, budget)
     box = benchmark_box(case) if is_benchmark(case.problem) else box
@@ -157,22 +163,23 @@ def _hypervolume(
 
 
 def _igd_plus(case: Case, solution: object, history: results.History, *, budget: int) -> float:
-    front: Any = case.problem.pareto_front()
+    front = results.true_front(type(case.problem))
     return indicators.igd_plus(results.read_result(solution, history, budget), front)
 
 
 def _sketch(
-    case: Case, solution: object, history: results.History, *, budget: int, **_: Any
+    case: Case, solution: object, history: results.History, *, budget: int, **fixed: Any
 ) -> dict[str, Any]:
-    return results.drawing(results.read_result(solution, history, budget), case.problem)
+    points = results.read_result(solution, history, budget)
+    return results.drawing(points, case.problem, fixed.get("penalties"))
 
 
 def _calibrate(case: Case, *, n_init: int, budget: int) -> dict[str, Any]:
     if is_benchmark(case.problem):
         return {}
-    revealed, answer = _reveal(case, n_init=n_init, budget=budget), partial(_answer, case)
-    runs = (
-        run_trusted(solve, STARTERS[name], revealed, answer, seed)[1]
+    revealed = _reveal(case, n_init=n_init, budget=budget)
+    runs = [
+        partial(run_trusted, solve, STARTERS[name], revealed, seed=seed)
         for seed, name in enumerate(CALIBRATORS)
-    )
-    return fix_box(case.problem, runs, MARGIN)
+    ]
+    return fix_box(case.problem, runs, partial(_answer, case), MARGIN)

@@ -152,7 +152,12 @@ def test_default_held_out_problems_are_never_trained_on():
         (Made(xu=np.ones(3)), "finite bounds"),
         (Made(n_var=-1), "n_var"),
         (Made(n_obj=32), "1 to 31 objectives"),
-        (Made(vtype=int), "integer or mixed"),
+        *[
+            (Made(vtype=vtype), "integer or mixed")
+            for vtype in (int, np.int64, np.integer, np.dtype("u1"), np.bool_, "int32", "integer")
+        ],
+        (Made(vtype=[float, Integer]), "integer or mixed"),
+        (Made(xl=1), "nothing to search"),
         (Problem(vars={"teeth": Integer(bounds=(1, 9))}), "integer or mixed"),
         (Made(reference_point=[1]), "`reference_point` of Made must be a list of 2"),
         (Made(reference_point="far"), "`reference_point`"),
@@ -264,3 +269,97 @@ def test_a_problem_that_always_fails_is_reported(make):
         play(make([Made(F=None)]))
     with pytest.raises(InvalidSolution, match="NaN or infinity at every point"):
         play(make([Made(F=None, ideal_point=[0, 0], reference_point=[1, 1])]))
+
+
+@pytest.mark.parametrize("vtype", [None, float, np.float32, "double", "real"])
+def test_real_types_are_accepted(vtype):
+    assert small_constrained([Made(vtype=vtype)]).train
+
+
+def valley(x):
+    return np.column_stack([x[:, 0], 1 - x[:, 0] + 5 * (x[:, 1] - 0.3) ** 2])
+
+
+def failing(value, columns, below):
+    def objectives(x):
+        return np.where((x[:, :1] < below) & np.array(columns, bool), value(x), valley(x))
+
+    return Made(F=objectives)
+
+
+def calibrated(make, problem):
+    task = make([problem])
+    return task.calibrate(only(task))
+
+
+@pytest.mark.parametrize(
+    ("make", "value", "columns", "below"),
+    [
+        (small_constrained, lambda x: 1e12, [0, 1], -0.8),
+        (small_constrained, lambda x: 1e30, [1, 1], 0.9),
+        (small_constrained, lambda x: 999, [0, 1], 0),
+        (small_constrained, lambda x: 1e6 * (1 - x[:, :1]), [0, 1], -0.5),
+        (small_constrained, lambda x: np.where(x[:, 1:] < 0, 1e3, 1e12), [0, 1], -0.5),
+        (small_surrogate, lambda x: 1e6, [0, 1], -0.5),
+        (small_surrogate, lambda x: 1e12, [1, 1], 0.6),
+    ],
+)
+def test_a_penalty_gives_the_box_that_nan_gives(make, value, columns, below):
+    with_nan = calibrated(make, failing(lambda x: np.nan, columns, below))
+    assert calibrated(make, failing(value, columns, below))["box"] == with_nan["box"]
+
+
+def test_a_penalty_is_not_drawn():
+    score, sketch = play(small_constrained([failing(lambda x: 1e12, [0, 1], -0.8)]))
+    assert score < 0
+    assert np.max(sketch["F"]) < 10
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        lambda x: 10 ** (6 - 6 * x),
+        lambda x: 1 / (x + 1 + 1e-9),
+        lambda x: 1 + 1e6 / (1 + np.exp((1e4 * x).clip(-99, 99))),
+        lambda x: np.where(x < 0, 5000 - x, 0),
+    ],
+    ids=["decades", "pole", "steep step", "fixed charge"],
+)
+def test_a_wide_range_is_no_penalty(second):
+    problem = Made(F=lambda x: np.column_stack([x[:, 0], second(x[:, 0])]))
+    calibration = calibrated(small_constrained, problem)
+    assert list(calibration) == ["box"]
+    assert calibration["box"]["reference"][1] > 1000
+
+
+class Masking(ElementwiseProblem):
+    def _evaluate(self, x, out):
+        out["F"] = np.ma.masked_less(x, 0)
+        out["G"] = np.ma.masked if x[0] < 0 else x[0]
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        Made(
+            F=lambda x: np.ma.masked_less(x, 0),
+            G=lambda x: [np.ma.masked_less(x[:, 0], 0)],
+            n_ieq_constr=1,
+        ),
+        Masking(n_var=2, n_obj=2, n_ieq_constr=1, xl=-1, xu=1),
+    ],
+)
+def test_masked_outputs_are_nan(problem):
+    F, G = small_constrained([problem]).oracle.function(problem, [[-1, 1], [1, 1]])
+    np.testing.assert_array_equal(np.hstack([F, G]), [[np.nan, 1, np.nan], [1, 1, 1]])
+    assert "_evaluate" not in vars(problem)
+
+
+@both
+def test_a_fixed_variable_changes_nothing(make):
+    def objectives(x):
+        assert (x[:, 1] == 7).all()
+        return valley(x[:, ::2])
+
+    padded = Made(F=objectives, n_var=3, xl=np.array([-1, 7, -1]), xu=np.array([1, 7, 1]))
+    assert play(make([padded])) == play(make([Made(F=valley)]))
