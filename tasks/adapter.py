@@ -55,12 +55,16 @@ def outputs(problem: Any, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nda
     problem._evaluate = partial(_evaluate_with_nan, original)
     try:
         with np.errstate(all="ignore"):
-            return problem.evaluate(with_fixed(problem, X), return_values_of=["F", "G", "H"])
+            out = problem.evaluate(
+                with_fixed(problem, X), return_values_of=["F", "G", "H"], return_as_dictionary=True
+            )
     finally:
         if was_own:
             problem._evaluate = original
         else:
             del problem._evaluate
+    none = np.empty((len(X), 0))  # pymoo's wrappers remove the constraints that they absorb
+    return out["F"], out.get("G", none), out.get("H", none)
 
 
 def constraints(problem: Any, G: np.ndarray, H: np.ndarray) -> np.ndarray:

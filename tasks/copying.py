@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 _ATOMS = {type(None), bool, int, float, complex, str, bytes, object, *np.sctypeDict.values()}
+_ATOMS.remove(np.void)  # a row of a structured array
 _CONTAINERS = (dict, list, set, deque)
 _GLOBAL_GENERATORS = (vars(np.random.mtrand)["_rand"], vars(random)["_inst"])
 """They follow the seed. SciPy's distributions hold one."""
@@ -47,22 +48,30 @@ class _Copier:
         return result
 
     def _copy(self, value: Any) -> Any:
-        if type(value) in _ATOMS or isinstance(value, type | FunctionType | ModuleType):
+        if type(value) in _ATOMS or (type(value) is tuple and _are_atoms(value)):
             return value
         if id(value) not in self._memo:
-            self._memo[id(value)] = value  # shared, if it turns out that it cannot be copied
-            with suppress(Exception):
+            self._memo[id(value)] = value
+            try:
                 self._memo[id(value)] = self._begin(value)
+            except MemoryError:
+                raise
+            except Exception:  # it cannot be copied
+                return value
         return self._memo[id(value)]
 
     def _begin(self, value: Any) -> Any:
         kind = type(value)
         if kind in _CONTAINERS:
             new = value.copy()
+            if _are_atoms(value) and (kind is not dict or _are_atoms(value.values())):
+                return new
+        elif isinstance(value, type | FunctionType | ModuleType):
+            return value
         elif isinstance(value, tuple | frozenset):
+            base: Any = tuple if isinstance(value, tuple) else frozenset
             if _are_atoms(value):
                 return value
-            base: Any = tuple if isinstance(value, tuple) else frozenset
             new = base.__new__(kind, map(self._copy, value))
         elif isinstance(value, np.ndarray):
             return _copy_array(value) if value.dtype != object else self._later(value, value.copy())
@@ -86,13 +95,13 @@ class _Copier:
     def _fill(self, value: Any, new: Any) -> None:
         if type(value) not in _CONTAINERS:
             _set_attributes(new, {k: self._copy(v) for k, v in _attributes(value).items()})
-        if isinstance(value, dict) and not (_are_atoms(value) and _are_atoms(value.values())):
+        if isinstance(value, dict):
             pairs = [(self._copy(key), self._copy(item)) for key, item in value.items()]
             self._hashing.append(lambda: new.clear() or new.update(dict(pairs)))
-        elif isinstance(value, set) and not _are_atoms(value):
+        elif isinstance(value, set):
             items = list(map(self._copy, value))
             self._hashing.append(lambda: new.clear() or new.update(items))
-        elif isinstance(value, list | deque) and not _are_atoms(value):
+        elif isinstance(value, list | deque):
             new.clear()
             new.extend(map(self._copy, value))
         elif isinstance(value, np.ndarray):

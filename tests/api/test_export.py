@@ -235,11 +235,19 @@ def test_the_result_is_pymoos_for_any_kind_of_problem(constrained):
     assert hopeless.F is None and hopeless.pop.get("CV").min() >= 4
 
 
+def test_the_result_has_a_fixed_variable_in_its_place(constrained):
+    problem = Bowl(n_obj=1)
+    problem.xl[0] = problem.xu[0] = 0.25
+    result = imported(constrained).solve(problem, evaluations=40, size=20)
+    assert result.X[0] == 0.25 and problem.evaluate(result.X) == result.F
+
+
 @pytest.mark.parametrize(
     ("problem", "options", "cause"),
     [
         (Bowl(), {"evaluations": 100}, "at least 101"),
         (Bowl(vtype=int), {}, "real variables"),
+        (Bowl(vtype=np.int64), {}, "real variables"),
         (Bowl(xu=None), {}, "finite bounds"),
     ],
 )

@@ -1,11 +1,13 @@
 """Every candidate and seed starts from the original instance."""
 
+import asyncio
 import queue
 import random
 import threading
 from collections import OrderedDict, defaultdict, deque, namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from textwrap import dedent
 from types import SimpleNamespace
 
 import numpy as np
@@ -41,6 +43,18 @@ CHANGING = """
 
     def calibrate(instance):
         return {"seen": [changed(instance, 0.5)]}
+"""
+WEARING = """
+    from pymoo.core.problem import Problem
+
+    class Wearing(Problem):
+        wear, ideal_point, reference_point = 0, [0, 0], [9, 9]
+
+        def _evaluate(self, x, out):
+            self.wear += 0.1
+            out["F"] = x + self.wear
+
+    problem = Wearing(n_var=2, n_obj=2, xl=0, xu=1)
 """
 
 
@@ -154,3 +168,18 @@ def test_a_memory_map_is_neither_read_nor_written(tmp_path):
     copied[0] += 10
     assert (copied[0].tolist(), whole[5].tolist()) == ([12, 11], [1, 2])
     assert not copied.flags.owndata
+
+
+def test_a_competitor_starts_from_the_original_problem_too(tmp_path):
+    (path := tmp_path / "wearing.py").write_text(dedent(WEARING))
+    options = {"train": ["mw1"], "holdout": [str(path)], "evaluations": 40, "size": 20}
+
+    async def twice(bench, brief):
+        referee = bench.workers_for("stable_aad.tasks.competitors.referee:Referee")
+        job = {"name": "nsga2", "only": 0, "seed": 0, "sketch": False}
+        job |= {"fingerprint": brief.fingerprint, "calibration": brief.calibration["holdout"][0]}
+        return [(await referee.run(job))["scores"] for _ in range(2)]
+
+    with Running("constrained", options) as running:
+        first, second = asyncio.run(twice(running.bench, running.brief))
+    assert first == second < [0]

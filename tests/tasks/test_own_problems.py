@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 from in_process import run
+from pymoo.constraints.as_penalty import ConstraintsAsPenalty
 from pymoo.core.problem import ElementwiseProblem, Problem
 from pymoo.core.variable import Integer
 from pymoo.problems.multi import WeldedBeam
@@ -363,3 +364,8 @@ def test_a_fixed_variable_changes_nothing(make):
 
     padded = Made(F=objectives, n_var=3, xl=np.array([-1, 7, -1]), xu=np.array([1, 7, 1]))
     assert play(make([padded])) == play(make([Made(F=valley)]))
+
+
+def test_pymoos_wrapper_can_make_constraints_a_penalty():
+    constrained = Made(F=lambda x: x[:, 0], G=lambda x: -x[:, 0], n_obj=1, n_ieq_constr=1)
+    assert play(small_surrogate([ConstraintsAsPenalty(constrained, penalty=2)]))[0] < 0
