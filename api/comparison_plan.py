@@ -12,6 +12,7 @@ from ..core.brief import TaskRef
 from ..core.errors import UsageError, unknown
 from ..reports.comparison_data import Protocol, TaskName
 from ..reports.comparison_published import PROTOCOLS
+from ..sandbox.seeding import FIRST_COMPARISON_SEED
 from ..tasks import Task
 from ..tasks.checking import component_name
 from ..tasks.competitors import COMPETITORS
@@ -21,14 +22,12 @@ from ..tasks.problems import SUITES, get_problem
 from ..tasks.surrogate import task as surrogate
 from .algorithms import read_folder, run_candidate, split_run
 
-FIRST_SEED = 4_000_000_000
-"""Above every seed of every search, whatever its --seed."""
 MOST_RUNS = 1000
 LIMITS = {
     "runs": (1, MOST_RUNS),
     "evaluations": (3, 10_000_000),
     "population": (2, 10_000),
-    "seed": (0, (2**32 - FIRST_SEED) // MOST_RUNS - 1),
+    "seed": (0, (2**32 - FIRST_COMPARISON_SEED) // MOST_RUNS - 1),
 }
 TIME_LIMITS: dict[TaskName, float] = {"constrained": 600, "surrogate": 1800}
 """CPU seconds for one run at the paper's budget, and in proportion above it."""
@@ -56,7 +55,7 @@ class Plan:
 
     @property
     def seeds(self) -> range:
-        first = FIRST_SEED + self.protocol.seed * MOST_RUNS
+        first = FIRST_COMPARISON_SEED + self.protocol.seed * MOST_RUNS
         return range(first, first + self.protocol.runs)
 
     def ref(self, population: int) -> TaskRef:

@@ -21,6 +21,8 @@ from .comparison_store import Results
 from .equipment import Equipment
 from .task_changes import in_words
 
+BENCHMARK_REVISION = 1
+"""Raise it when a change to this package moves a comparison's results on benchmark problems."""
 _INFEASIBLE = "no feasible point"
 """How the constrained task fails such a run under IGD+."""
 _log = logging.getLogger(__name__)
@@ -88,7 +90,7 @@ class Runner:
 
     def key(self, job: Job) -> str:
         protocol, entrant = self._plan.protocol, job.entrant
-        rules = [protocol.task, SCORING_REVISION, protocol.indicator, protocol.evaluations]
+        rules = [protocol.task, BENCHMARK_REVISION, protocol.indicator, protocol.evaluations]
         name = self.problems[job.problem]
         problem: list[object] = [name]
         if protocol.indicator == "hv":  # a file can be edited, and with it the scale

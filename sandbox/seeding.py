@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.random import bit_generator
 
+FIRST_COMPARISON_SEED = 4_000_000_000
+"""Above every seed of every search, whatever its --seed."""
 _seed_random = random.Random.seed
 
 
@@ -28,6 +30,9 @@ def candidate_rng(seed: int) -> np.random.Generator:
     """The `rng` that `solve` gets.
 
     Tasks make their instances with `default_rng(seed)` or `default_rng(0)`. A candidate with the
-    same stream would draw their hidden values, so its own comes from a hash of the seed.
+    same stream would draw their hidden values, so its own comes from a hash of the seed. No task
+    draws from a comparison's seeds, and all its algorithms use those as they are.
     """
+    if seed >= FIRST_COMPARISON_SEED:
+        return np.random.default_rng(seed)
     return np.random.default_rng(random.Random(f"rng {seed}").getrandbits(128))

@@ -15,14 +15,16 @@ from ..core.errors import UsageError, unknown
 from ..sandbox.access import is_hidden
 from .checking import check_preload, component_name
 from .loading import Loaded
-from .slicing import imported_modules, source_of
+from .slicing import imported_modules, patched, source_of
 from .task import Code
+from .wording import without_wording
 
 
 def describe(loaded: Loaded) -> Brief:
     """All but the calibration."""
     task, roles = loaded.task, []
     check_preload(task, loaded.folder)
+    _check_patches(loaded)
     for spec in task.components:
         name = component_name(spec)
         where = f"The starting code of `{name}`"
@@ -106,6 +108,23 @@ def _check_imports(tree: ast.Module, loaded: Loaded) -> None:
         for entry, marker in ((f"{top}.py", f"{top}.py"), (top, f"{top}/__init__.py")):
             if (loaded.folder / marker).is_file() and entry not in declared:
                 raise UsageError(f"It imports {top}, so add {entry!r} to the task's `files`.")
+
+
+def _check_patches(loaded: Loaded) -> None:
+    """A candidate imports a module in `files` afresh, so it would not see what loading assigned."""
+    declared = {Path(name).parts[0].removesuffix(".py") for name in loaded.files}
+    for tree in filter(None, map(without_wording, loaded.sources if declared else ())):
+        imports = (node for node in tree.body if isinstance(node, ast.Import))
+        aliases = (alias for node in imports for alias in node.names)
+        modules = {
+            a.asname or top: top for a in aliases if (top := a.name.split(".")[0]) in declared
+        }
+        for statement in tree.body:
+            if name := next((name for name in patched(statement) if name in modules), None):
+                raise UsageError(
+                    f"Line {statement.lineno} assigns to {modules[name]}, which is in `files`, so"
+                    " candidates import it afresh and would not see that. Assign inside `solve`."
+                )
 
 
 def _idea(tree: ast.Module, name: str) -> str:

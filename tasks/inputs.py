@@ -62,6 +62,11 @@ class Watch:
             if stored
             else {}
         )
+        if stored:  # no score depends on a file that has only appeared, until a measurement runs
+            fresh = {
+                str(path) for path, is_read in self._pending.items() if is_read
+            } - before.keys()
+            now = {name: state for name, state in now.items() if name not in fresh} | self._news
         for name, state in before.items():
             if state is None or name not in now:
                 now[name] = state and self._digest(Path(name))

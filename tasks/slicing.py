@@ -27,6 +27,8 @@ class _Statement:
     uses: set[str]
     changes: set[str]
     """Names whose values it may alter in place."""
+    patches: set[str]
+    """Names to whose attributes or items it assigns. Unlike a call, that counts for a module."""
 
 
 def source_of(function: Callable[..., Any], name: str | None = None) -> str:
@@ -167,7 +169,7 @@ def _analyse(text: str) -> _Statement:
             [node.target] if isinstance(node, ast.For) else [i.optional_vars for i in node.items]
         )
         uses -= {getattr(part, "id", "") for head in heads if head for part in ast.walk(head)}
-    return _Statement(node, text, binds, uses, set(_changed(node)))
+    return _Statement(node, text, binds, uses, set(_changed(node)), set(patched(node)))
 
 
 def _changed(statement: ast.stmt) -> Iterator[str]:
@@ -186,6 +188,13 @@ def _changed(statement: ast.stmt) -> Iterator[str]:
                 yield target.id
 
 
+def patched(statement: ast.stmt) -> Iterator[str]:
+    """Such as `solver` in `solver.step = other`."""
+    for node in () if isinstance(statement, _DEFINITIONS) else ast.walk(statement):
+        if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
+            yield re.split(r"\W", ast.unparse(node))[0]
+
+
 def _needed(statements: list[_Statement], name: str) -> list[_Statement]:
     variables = {
         variable
@@ -195,7 +204,11 @@ def _needed(statements: list[_Statement], name: str) -> list[_Statement]:
     }
     wanted, chosen = {name}, []
     while True:
-        found = [s for s in statements if s.binds & wanted or s.changes & wanted & variables]
+        found = [
+            s
+            for s in statements
+            if (s.binds | s.patches) & wanted or s.changes & wanted & variables
+        ]
         if len(found) == len(chosen):
             break
         chosen = found

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.brief import TaskRef
 from ...core.errors import TaskError, UsageError, changed_meanwhile
-from ...sandbox.seeding import seed_everything
+from ...sandbox.seeding import candidate_rng, seed_everything
 from ...sandbox.worker import Json
 from ..copying import fresh
 from ..inputs import Watch
@@ -63,7 +63,7 @@ class Referee:
             return history[-1][1]
 
         seed_everything(f"task {seed} {only}")
-        ids = solve(task.reveal(instance), np.random.default_rng(seed), oracle)
+        ids = solve(task.reveal(instance), candidate_rng(seed), oracle)
         return {
             "scores": [task.score(instance, ids, history, **calibration)],
             "sketches": [task.sketch(instance, ids, history, **calibration)] if sketch else [],

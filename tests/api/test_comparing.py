@@ -217,11 +217,11 @@ problems = {"a": Read("a.txt", **BOX), "b": Read("b.txt", **BOX)}
 """
 
 
-def test_a_problem_whose_data_has_changed_is_run_again_and_a_grown_log_costs_nothing(tmp_path):
+def test_problems_whose_data_has_changed_are_run_again_and_a_grown_log_costs_nothing(tmp_path):
     own = tmp_path / "own.py"
     own.write_text(READERS)
     (tmp_path / "b.txt").write_text("1")
-    for data, kept, value in [("1", 0, 0.25), ("1.5", 1, 0.0625), ("1.5", 2, 0.0625)]:
+    for data, kept, value in [("1", 0, 0.25), ("1.5", 0, 0.0625), ("1.5", 2, 0.0625)]:
         (tmp_path / "a.txt").write_text(data)
         result, counts = compare("nsga2", own, tmp_path / "out", runs=1)
         assert (counts[0], [cell.mean for cell in result.cells]) == (kept, [value, 0.25])

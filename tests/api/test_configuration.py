@@ -143,5 +143,5 @@ def test_an_optional_setting_can_be_unset_wherever_it_came_from(tmp_path, monkey
 def test_a_later_command_keeps_every_limit_but_the_minutes():
     limits = {"token_limit": 5, "cost_limit": 5, "time_limit": 5, "temperature": 0}
     stored = new_settings(None, {"model": "offline", "minute_limit": 5, **limits})
-    later = changed_settings(stored, None, dict.fromkeys(limits))
+    later = changed_settings(stored.without_command(), None, dict.fromkeys(limits))
     assert later.minute_limit is None and later.model_dump(include=set(limits)) == limits

@@ -102,7 +102,7 @@ def test_changed_settings_are_refused_and_nothing_is_touched(grown):
 
 def test_a_changed_task_is_refused(grown, tmp_path):
     task = toy_copy(tmp_path, "2.5 * x + 4.0", "2.5 * x + 5.0").rename(tmp_path / TOY.name)
-    with pytest.raises(api.UsageError, match=r"The task toy_task .* has changed"):
+    with pytest.raises(api.UsageError, match=r"The task toy_task has changed.*--remeasure"):
         experiment(grown[0], task=task, runs=3)
 
 

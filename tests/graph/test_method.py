@@ -49,7 +49,9 @@ def test_the_archive_holds_the_best_twice_the_population(long):
     summary, candidates = long
     sizes = [len(value["archive"]) for value in record(summary, "archive").values()]
     assert sizes[0] == 4 and max(sizes) == sizes[-1] == 8
-    fitnesses = sorted(c.fitness for c in candidates.values() if c.fitness is not None)
+    measured = {c.code_hash for c in candidates.values() if c.evaluated}
+    members = (c for c in candidates.values() if c.evaluated or c.code_hash not in measured)
+    fitnesses = sorted(c.fitness for c in members if c.fitness is not None)
     assert [candidates[name].fitness for name in summary.archive] == fitnesses[:8]
 
 
@@ -141,11 +143,13 @@ def test_broken_code_gets_two_repairs_and_uses_no_evaluation(tmp_path):
     assert summary.champion.id == summary.best and summary.champion.audit_fitness is None
 
 
-def test_a_failure_in_the_full_evaluation_uses_one(tmp_path):
+def test_a_failure_in_the_full_evaluation_that_no_repair_mends_uses_one(tmp_path):
     def fragile(prompt):
         return block("shape", f"def shape(x):\n    return {len(prompt)} / (x - 2)")
 
-    summary = search(tmp_path / "run", overriding(mutate=fragile), method="stable-global")
+    summary = search(
+        tmp_path / "run", overriding(mutate=fragile, repair=fragile), method="stable-global"
+    )
     failed = [row for row in summary.candidates if row.source == "failed"]
     assert failed and all(row.evaluated for row in failed)
     assert summary.evaluations.used == 14

@@ -75,7 +75,8 @@ def test_nsga2_comes_close_to_the_fronts_and_repeats_for_a_seed():
     task = make_task()
     first, again, other = (fitness(task, NSGA2, seed) for seed in (0, 0, 1))
     assert first == again != other
-    assert -0.507 < first < -0.38
+    mean, deviation = EXPECTED["nsga2-cdp"]  # two seeds' mean, within four standard errors
+    assert -(first + other) / 2 == pytest.approx(mean, abs=4 * deviation / np.sqrt(2))
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import dataclasses
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from benches import describe, write_task
@@ -12,7 +13,6 @@ from stable_aad.core.errors import UsageError
 from stable_aad.tasks import ComponentSpec, Oracle, Task, describing
 from stable_aad.tasks.bench import task_ref
 from stable_aad.tasks.checking import check_task, declared_files
-from stable_aad.tasks.loading import Loaded
 
 CODE = "def f(x): return x"
 TASK = Task(
@@ -139,7 +139,9 @@ def test_mistakes_are_told_in_the_users_terms(tmp_path, fields, words):
         check_task(task)
         files = declared_files(task, tmp_path, [tmp_path / "mine.py"])
         splits = {"train": [], "holdout": []}
-        describing.describe(Loaded(task, "mine", tmp_path, files, [], [], "", False, splits))
+        describing.describe(
+            SimpleNamespace(task=task, folder=tmp_path, files=files, sources=[], splits=splits)
+        )
 
 
 def test_tasks_are_found_by_name_or_path(tmp_path, monkeypatch):
@@ -171,3 +173,10 @@ def test_a_wrong_name_gets_the_nearest(tmp_path, monkeypatch, arguments, words):
 def test_the_main_process_needs_no_numerical_library():
     code = "import sys, stable_aad.tasks.bench; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_an_assignment_that_candidates_would_not_see_is_refused(tmp_path):
+    (tmp_path / "solver.py").write_text("SIZE = 1")
+    path = write_task(tmp_path, "import solver as s\ns.SIZE = 2", files="['solver.py']")
+    with pytest.raises(UsageError, match=r"Line 4 assigns to solver.*inside `solve`"):
+        describe(path)
