@@ -63,6 +63,7 @@ class Relay:
         name = f"{place}.{digest(prompt)[:8]}"
         try:
             self._prepare()
+            self._adopt_reply(place, name)
             self._withdraw_others(place, name)
             filed, _ = _read(self._done / (name + REPLY))
             text = _finished(filed) or await self._wait(name, prompt)
@@ -83,6 +84,12 @@ class Relay:
         self._done.mkdir(parents=True, exist_ok=True)
         if not (self._folder / "README.txt").exists():
             _write(self._folder / "README.txt", README)
+
+    def _adopt_reply(self, place: str, name: str) -> None:
+        """One that was saved while the run stood still counts, though the prompt is reworded."""
+        for path in self._folder.glob(f"{place}.*{REPLY}"):
+            if not (self._folder / (name + REPLY)).exists():
+                path.rename(self._folder / (name + REPLY))
 
     def _withdraw_others(self, place: str, name: str) -> None:
         """Remove an earlier wording of this call's prompt, for which nothing waits any more."""

@@ -7,11 +7,13 @@ line is kept once, and a text is the list of its lines' numbers.
 import json
 import zlib
 from base64 import b64encode
+from collections.abc import Iterable
+from functools import cache
 from itertools import pairwise
 
 from markupsafe import Markup
 
-from .page_text import Cleaner, to_json
+from .page_text import Cleaner, clean_code, to_json
 
 BLOCK_CHARS = 400_000
 
@@ -19,6 +21,7 @@ BLOCK_CHARS = 400_000
 class Pack:
     def __init__(self, clean: Cleaner) -> None:
         self._clean = clean
+        self._cleaned = cache(clean)
         self._texts: dict[str, int] = {}
         self._lines: dict[str, int] = {}
         self._blocks: list[tuple[int, Markup]] = []
@@ -32,7 +35,13 @@ class Pack:
 
     def text(self, text: str) -> int:
         """Keep a text, and give the number that `text` in viewer.js takes."""
-        numbers = [self._line(line) for line in text.replace("\r\n", "\n").split("\n")]
+        return self._text(self._cleaned(line) for line in text.replace("\r\n", "\n").split("\n"))
+
+    def code(self, code: str) -> int:
+        return self._text(clean_code(code, self._clean).split("\n"))
+
+    def _text(self, lines: Iterable[str]) -> int:
+        numbers = [self._line(line) for line in lines]
         steps = ",".join(str(after - before) for before, after in pairwise([0, *numbers]))
         if steps not in self._texts:
             self._texts[steps] = self._add(f"[{steps}]")
@@ -45,7 +54,7 @@ class Pack:
 
     def _line(self, line: str) -> int:
         if line not in self._lines:
-            self._lines[line] = self._add(json.dumps(self._clean(line)))
+            self._lines[line] = self._add(json.dumps(line))
         return self._lines[line]
 
     def _add(self, item: str) -> int:

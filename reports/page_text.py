@@ -1,8 +1,10 @@
 """Text and numbers as a page shows them."""
 
+import io
 import json
 import math
 import re
+import tokenize
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -34,10 +36,29 @@ def cleaner(folders: Iterable[Path] = ()) -> Cleaner:
         return "..." if folder[1:] in _ELSEWHERE else f".../{last}"
 
     def clean(text: str) -> str:
-        short = paths.sub(last_name, text).replace("\r\n", "\n")
-        return _UNSEEN.sub(lambda match: ascii(match[0]).strip("'"), short)
+        return _visible(paths.sub(last_name, text))
 
     return clean
+
+
+def clean_code(code: str, clean: Cleaner) -> str:
+    """Only its texts and comments can hold a path: `x /var/len(x)` is a division."""
+    lines = code.replace("\r\n", "\n").split("\n")
+    if clean(code) != _visible(code):
+        try:
+            tokens = list(tokenize.generate_tokens(io.StringIO("\n".join(lines)).readline))
+        except (tokenize.TokenError, SyntaxError):
+            return clean(code)
+        for token in reversed(tokens):
+            if token.type != tokenize.OP and "/" in token.string:
+                (first, start), (last, end) = token.start, token.end
+                text = lines[first - 1][:start] + clean(token.string) + lines[last - 1][end:]
+                lines[first - 1 : last] = text.split("\n")
+    return _visible("\n".join(lines))
+
+
+def _visible(text: str) -> str:
+    return _UNSEEN.sub(lambda match: ascii(match[0]).strip("'"), text.replace("\r\n", "\n"))
 
 
 def to_json(value: object, clean: Cleaner) -> str:

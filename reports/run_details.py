@@ -42,7 +42,7 @@ def _candidate(run: Run, c: Candidate, pack: Pack) -> dict[str, Any]:
         {
             "name": name,
             "idea": part.idea,
-            "code": pack.text(part.code),
+            "code": pack.code(part.code),
             "against": [c.host] if c.host and c.space != name else list(dict.fromkeys(c.parents)),
             **(c.insights[name].model_dump() if name in c.insights else {}),
         }

@@ -167,6 +167,15 @@ def test_a_reworded_prompt_replaces_its_own_earlier_file_only():
     assert {path.read_text().split()[0] for path in pending()} == {"New", "Other"}
 
 
+def test_a_reply_saved_while_the_run_was_stopped_serves_the_reworded_prompt():
+    async def scenario():
+        (await start("With old scores")).cancel()
+        await save("Paid for\nEND\n")
+        return (await start("With new scores")).result().text
+
+    assert asyncio.run(scenario()) == "Paid for" and not pending()
+
+
 def test_a_removed_folder_comes_back_with_its_prompt():
     async def scenario():
         call = await start(label="../odd/*label")

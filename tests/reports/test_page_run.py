@@ -15,7 +15,7 @@ from stable_aad import api
 from stable_aad.checkpoints.store import RunStore
 from stable_aad.core.audit import Audit
 from stable_aad.reports.page_run import write_run_report
-from stable_aad.reports.page_text import cleaner
+from stable_aad.reports.page_text import clean_code, cleaner
 from stable_aad.reports.run_lineage import lineage
 from stable_aad.reports.run_record import read_run
 
@@ -212,6 +212,13 @@ def test_no_path_or_address_of_the_machine_is_in_the_page(tmp_path):
 @pytest.mark.parametrize("text", ["a/tmp/b", "x /tmp", "f(x)/usr/n", "https://home/a", "/dev/null"])
 def test_text_that_only_resembles_a_private_path_is_kept(text):
     assert cleaner()(text) == text
+
+
+def test_code_keeps_its_divisions_and_loses_its_paths():
+    code = 'y = x /var/len(x)  # from /home/me/a.py\nz = """\n/var/data/b.csv"""\n'
+    assert (
+        clean_code(code, cleaner()) == 'y = x /var/len(x)  # from .../a.py\nz = """\n.../b.csv"""\n'
+    )
 
 
 def test_a_failed_write_leaves_nothing_behind(tmp_path):

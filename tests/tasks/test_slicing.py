@@ -22,6 +22,18 @@ def call(source, *arguments):
     return names["f"](*arguments)
 
 
+def test_an_assignment_to_a_module_comes_along(sliced):
+    text = """
+        import string
+        string.mine = 7
+        def chosen():
+            return string.mine
+    """
+    source = sliced(text)
+    del vars(__import__("string"))["mine"]
+    assert call(source) == vars(__import__("string")).pop("mine") == 7
+
+
 def test_only_what_is_needed_is_kept_in_order_with_its_comments(sliced):
     text = """
         import functools, json
