@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..core.errors import StableError, UsageError
     from ..graph.methods import build_graph
-    from .checking import check
-    from .comparing import compare
-    from .evaluating import evaluate
-    from .experimenting import experiment
-    from .exporting import export
-    from .forking import fork
-    from .opening import new_run, open_run
-    from .outcomes import RunInterrupted, RunPaused
-    from .replaying import replay
-    from .reporting import report
-    from .running import resume, run, step
-    from .scaffolding import new
-    from .showing import history, show
+    from .checks.command import check
+    from .comparison.command import compare
+    from .evaluation import evaluate
+    from .experiments.command import experiment
+    from .exports.command import export
+    from .new_task import new
+    from .report_page import report
+    from .search.commands import resume, run, step
+    from .search.fork import fork
+    from .search.outcomes import RunInterrupted, RunPaused
+    from .search.replay import replay
+    from .search.session import new_run, open_run
+    from .search.show import history, show
 
 __all__ = [
     "RunInterrupted",
@@ -48,19 +48,19 @@ __all__ = [
 _MODULES = {
     "..core.errors": ("StableError", "UsageError"),
     "..graph.methods": ("build_graph",),
-    ".checking": ("check",),
-    ".scaffolding": ("new",),
-    ".exporting": ("export",),
-    ".comparing": ("compare",),
-    ".experimenting": ("experiment",),
-    ".reporting": ("report",),
-    ".evaluating": ("evaluate",),
-    ".forking": ("fork",),
-    ".opening": ("new_run", "open_run"),
-    ".outcomes": ("RunInterrupted", "RunPaused"),
-    ".replaying": ("replay",),
-    ".running": ("resume", "run", "step"),
-    ".showing": ("history", "show"),
+    ".checks.command": ("check",),
+    ".new_task": ("new",),
+    ".exports.command": ("export",),
+    ".comparison.command": ("compare",),
+    ".experiments.command": ("experiment",),
+    ".report_page": ("report",),
+    ".evaluation": ("evaluate",),
+    ".search.fork": ("fork",),
+    ".search.session": ("new_run", "open_run"),
+    ".search.outcomes": ("RunInterrupted", "RunPaused"),
+    ".search.replay": ("replay",),
+    ".search.commands": ("resume", "run", "step"),
+    ".search.show": ("history", "show"),
 }
 
 

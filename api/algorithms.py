@@ -11,42 +11,42 @@ from ..checkpoints.files import RECORD
 from ..checkpoints.store import RunStore
 from ..core.algorithm import Algorithm, Candidate, Component
 from ..core.archive import best_measured
-from ..core.brief import Brief
-from ..core.code import MAX_CODE_CHARS, parse
+from ..core.code.syntax import MAX_CODE_CHARS, parse
 from ..core.errors import UsageError, unknown
-from .summary import find_candidate, stored_audit
+from ..core.task_info import TaskInfo
+from .search.summary import find_candidate, stored_audit
 
 _HEADING = "# Component: "
 _IDEA = "Idea: "
 
 
-def resolve(spec: str | Path, brief: Brief) -> Algorithm:
+def resolve(spec: str | Path, task_info: TaskInfo) -> Algorithm:
     """A starting or named algorithm, a run's champion, `RUN:ID`, or a folder of modules."""
-    known = _by_name(brief)
+    known = _by_name(task_info)
     if isinstance(spec, str) and spec.lower() in known:
-        require_unambiguous(spec, brief)
+        require_unambiguous(spec, task_info)
         return known[spec.lower()]
     if in_run := split_run(spec):
         algorithm = run_candidate(*in_run).algorithm
-        if set(algorithm.components) != set(brief.names):
+        if set(algorithm.components) != set(task_info.names):
             raise UsageError(
                 f"{spec} has the components {', '.join(algorithm.components) or '(none)'}, and"
-                f" the task {brief.name} needs {', '.join(brief.names)}."
+                f" the task {task_info.name} needs {', '.join(task_info.names)}."
             )
-        return Algorithm(components={name: algorithm.components[name] for name in brief.names})
+        return Algorithm(components={name: algorithm.components[name] for name in task_info.names})
     if Path(spec).is_dir():
-        return read_folder(Path(spec), brief.names)
+        return read_folder(Path(spec), task_info.names)
     hint = unknown("algorithm", str(spec), known)
     raise UsageError(f"{hint} It can also be a run, RUN:ID, or a folder of components.")
 
 
-def require_unambiguous(name: str, brief: Brief) -> None:
+def require_unambiguous(name: str, task_info: TaskInfo) -> None:
     """Refuse an algorithm's name that is also a folder with other code, as an edited export is."""
     try:
-        local = resolve(Path(name), brief)
+        local = resolve(Path(name), task_info)
     except UsageError:
         return
-    named = _by_name(brief).get(name.lower())
+    named = _by_name(task_info).get(name.lower())
     if named is None or named.code_hash != local.code_hash:
         raise UsageError(
             f"{name} is both an algorithm's name and a folder here with other code. Write ./{name}"
@@ -54,14 +54,14 @@ def require_unambiguous(name: str, brief: Brief) -> None:
         )
 
 
-def resolve_all(specs: Iterable[str | Path], brief: Brief) -> dict[str, Algorithm]:
+def resolve_all(specs: Iterable[str | Path], task_info: TaskInfo) -> dict[str, Algorithm]:
     """To join a search, by a short name for each, which is made unique."""
     found: dict[str, Algorithm] = {}
     for spec in specs:
         name = Path(spec).absolute().name
         parts = {
             role: Component(code=part.code.lstrip("\n"), idea=part.idea)
-            for role, part in resolve(spec, brief).components.items()
+            for role, part in resolve(spec, task_info).components.items()
         }
         found[f"{name} ({len(found) + 1})" if name in found else name] = Algorithm(components=parts)
     return found
@@ -110,8 +110,8 @@ def write_folder(components: Mapping[str, Component], folder: Path) -> None:
         (folder / f"{name}.py").write_text(_module(name, component), encoding="utf-8")
 
 
-def _by_name(brief: Brief) -> dict[str, Algorithm]:
-    return {name.lower(): code for name, code in (brief.starters | brief.named).items()}
+def _by_name(task_info: TaskInfo) -> dict[str, Algorithm]:
+    return {name.lower(): code for name, code in (task_info.starters | task_info.named).items()}
 
 
 def _module(name: str, component: Component) -> str:

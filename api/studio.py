@@ -17,9 +17,9 @@ from pydantic import BaseModel, Field
 from ..checkpoints.files import RECORD
 from ..core.settings import AuditMode
 from ..graph.methods import build_graph
-from ..nodes.context import RunContext
 from ..nodes.events import Event, NodeRan
-from .opening import new_run, open_run
+from ..nodes.runtime.context import RunContext
+from .search.session import new_run, open_run
 
 # What `langgraph dev --allow-blocking` sets. The server would otherwise refuse SQLite calls in any
 # event loop, though nodes make theirs in a loop of their own and never hold up the server's.

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from stable_aad.sandbox.pool import usable_cores
+from stable_aad.sandbox.workers.pool import usable_cores
 
 from .figures import HEADING, measured
 
@@ -30,7 +30,7 @@ def main() -> None:
     for name in arguments.names or NAMES:
         # A process each, so that none inherits another's caches or its peak of memory.
         with (
-            tempfile.TemporaryDirectory(prefix="stable-bench-") as folder,
+            tempfile.TemporaryDirectory(prefix="stable-client-") as folder,
             ProcessPoolExecutor(1, get_context("spawn")) as pool,
         ):
             figures = pool.submit(measured, name, Path(folder), arguments.quick).result()

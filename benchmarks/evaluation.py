@@ -11,8 +11,8 @@ from typing import Any
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.optimize import minimize
 
+from stable_aad.evaluation.client import TaskClient, task_ref
 from stable_aad.tasks import get_problem
-from stable_aad.tasks.bench import Bench, task_ref
 from stable_aad.tasks.indicators import hypervolume
 
 from .figures import Figure
@@ -47,15 +47,15 @@ def measure(folder: Path, quick: bool) -> Iterator[Figure]:
 async def _in_turns(seeds: int) -> tuple[list[tuple[float, float]], list[tuple[float, float]]]:
     """For each side and seed, the seconds and the mean hypervolume."""
     ours, theirs = [], []
-    async with Bench(task_ref("constrained"), workers=1, confined=True) as bench:
-        brief = await bench.describe()
-        assert tuple(brief.train) == PROBLEMS
-        algorithm = brief.starters["nsga2-cdp"]
-        await bench.measure(brief, algorithm, "trial", 0, 60)  # starts the fork server
+    async with TaskClient(task_ref("constrained"), workers=1, confined=True) as client:
+        task_info = await client.describe()
+        assert tuple(task_info.train) == PROBLEMS
+        algorithm = task_info.starters["nsga2-cdp"]
+        await client.measure(task_info, algorithm, "trial", 0, 60)  # starts the fork server
         _pymoo(PROBLEMS[0], 0, 2 * POPULATION)
         for seed in range(seeds):
             began = time.perf_counter()
-            result = await bench.measure(brief, algorithm, "train", seed, 60)
+            result = await client.measure(task_info, algorithm, "train", seed, 60)
             assert result.error is None, result.error
             ours.append((time.perf_counter() - began, -fmean(result.scores)))
             began = time.perf_counter()

@@ -9,9 +9,9 @@ from statistics import fmean
 
 import codebleu.codebleu
 
-from stable_aad.core.code import normalise
-from stable_aad.core.codebleu_features import PYTHON
-from stable_aad.core.similarity import similarity_matrix
+from stable_aad.core.code.codebleu_features import PYTHON
+from stable_aad.core.code.similarity import similarity_matrix
+from stable_aad.core.code.syntax import normalise
 
 from .figures import Figure
 from .programs import PIECES, lengthened

@@ -48,7 +48,9 @@ def format_2(db: Database) -> None:
     db.table("records").add_column("revision", int, not_null_default=1)
     for row in list(db.table("meta").rows_where("key = 'header'")):
         header = json.loads(row["value"])
-        header["brief"].pop("neighbours", None)
+        task_info = header["task_info"] = header.pop("brief")
+        task_info["components"] = task_info.pop("roles")
+        task_info.pop("neighbours", None)
         if beside := header.pop("task_from_run"):
             header["paths_from_run"] = {header["task"]["source"]: beside}
         db.table("meta").update("header", {"value": json.dumps(header)})

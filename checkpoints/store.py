@@ -11,9 +11,9 @@ from pydantic import TypeAdapter
 from sqlite_utils import Database
 
 from ..core.algorithm import Algorithm, Value
-from ..core.brief import Brief, Inputs, TaskRef
 from ..core.errors import StableError, UsageError
 from ..core.settings import Settings
+from ..core.task_info import Inputs, TaskInfo, TaskRef
 from . import files
 from .calls import CallLog
 from .records import Records
@@ -31,7 +31,7 @@ class Header(Value):
     task: TaskRef
     paths_from_run: dict[str, str] = {}
     """The task's files relative to the run's folder, to find them after a move or a copy."""
-    brief: Brief
+    task_info: TaskInfo
     """The task that the run's latest scores are from."""
     seed: int
     """Gives the seeds that candidates run on. A fork keeps it, whatever its own seed."""

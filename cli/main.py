@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..core.errors import StableError, UsageError
-from . import authoring, comparing, experimenting, inspecting, reporting, searching
+from .commands import compare, experiment, inspect, report, search, tasks
 from .text import err, say
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (searching, inspecting, reporting, authoring, comparing, experimenting):
+for group in (search, inspect, report, tasks, compare, experiment):
     app.add_typer(group.app)
 
 

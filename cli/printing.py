@@ -10,8 +10,8 @@ from ..core.operator import CROSSOVERS
 from .text import command, number, out, plain, say, usage_line
 
 if TYPE_CHECKING:
-    from ..api.outcomes import Stepped
-    from ..api.summary import Detail, Finisher, Row, Summary
+    from ..api.search.outcomes import Stepped
+    from ..api.search.summary import Detail, Finisher, Row, Summary
     from ..checkpoints.calls import Call
     from ..core.algorithm import Candidate
     from ..nodes.events import NodeRan

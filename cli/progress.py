@@ -12,7 +12,7 @@ from rich.text import Text
 
 from ..checkpoints.calls import Usage
 from ..core.algorithm import Candidate
-from ..core.estimate import Range, Use, corrected, estimate
+from ..core.forecast import Range, Use, corrected, estimate
 from ..core.settings import STEPS
 from ..nodes.events import Busy, Delivered, Event, NodeRan, Opened, Pausing
 from .text import duration, err, number, one_line, plain, say, usage_line
@@ -86,7 +86,12 @@ class Progress:
         if run and not run.settings.offline and self._used < self._budget:
             spent = Use(usage.calls, usage.input_tokens, usage.output_tokens, usage.cost)
             expected = corrected(
-                run.brief, run.settings, self._used, spent, usage.cached_tokens, under_way=under_way
+                run.task_info,
+                run.settings,
+                self._used,
+                spent,
+                usage.cached_tokens,
+                under_way=under_way,
             )
             self._forecast = f"Expect in all {expected}"
 
@@ -167,17 +172,17 @@ def trend(losses: list[float]) -> str:
 
 
 def introduction(event: Opened, with_estimate: bool) -> list[str]:
-    settings, brief = event.settings, event.brief
+    settings, task_info = event.settings, event.task_info
     models = dict.fromkeys(str(settings.for_step(step).model) for step in STEPS)
     designer = "the offline designer (rules, no model)" if settings.offline else ", ".join(models)
     confinement = f"confined by {event.confinement}" if event.confinement else "NOT confined"
     lines = [
-        f"{settings.method} on {brief.name}, with {designer}",
+        f"{settings.method} on {task_info.name}, with {designer}",
         f"Run: {event.folder}",
         f"Candidates are {confinement}.",
     ]
     if with_estimate:
-        guess = estimate(brief, settings)
+        guess = estimate(task_info, settings)
         seeds = f"{settings.repeats} seed{'s' * (settings.repeats > 1)}"
         audit = f", and an audit worth up to {guess.audit_evaluations} more"
         lines.append(

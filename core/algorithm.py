@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from .code import code_digest
+from .code.syntax import code_digest
 
 Level = Literal["initial", "upper", "lower"]
 Source = Literal["measured", "inherited", "duplicate", "failed"]

@@ -1,6 +1,10 @@
-"""Counts and costs as people read them, never with an exponent."""
+"""Counts of tokens and their cost: estimated, and written with no exponent."""
 
+import math
 from decimal import Decimal
+
+CHARS_PER_TOKEN = 3.0
+"""On the low side for prose and about right for code, so that a prompt said to fit does."""
 
 
 def significant(value: float, digits: int) -> str:
@@ -20,3 +24,8 @@ def count(value: float) -> str:
 
 def money(cost: float) -> str:
     return significant(cost, 4)
+
+
+def estimate_tokens(text: str) -> int:
+    """For when no tokenizer or server says."""
+    return math.ceil(len(text) / CHARS_PER_TOKEN)

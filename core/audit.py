@@ -8,7 +8,7 @@ from pydantic import JsonValue
 from .algorithm import Candidate, Value
 from .archive import best_measured, ranked
 from .evaluator import Evaluation
-from .paired import Finding
+from .paired import Verdict
 from .settings import AuditMode
 
 
@@ -41,7 +41,7 @@ class Contest(Value):
 
     challenger: str
     seeds: int
-    finding: Finding
+    finding: Verdict
 
     @property
     def text(self) -> str:

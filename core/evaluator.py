@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from .algorithm import Value
-from .brief import Cause, Measurement
+from .task_info import Cause, Measurement
 
 STARTER_TIME_LIMIT = 600.0
 """CPU seconds for an algorithm that a person supplied, where the task sets no limit."""

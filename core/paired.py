@@ -7,7 +7,7 @@ from functools import cache
 from statistics import mean
 from typing import Literal
 
-Finding = Literal["better", "worse", "noise", "equal", "one seed"]
+Verdict = Literal["better", "worse", "noise", "equal", "one seed"]
 
 ROUNDING = 1e-12
 """Relative to the scores, differences below this come from floating point."""
@@ -29,7 +29,7 @@ class Paired:
     gains: tuple[float, ...]
     """By seed. Positive is better, whichever way the task scores."""
     gain: Estimate
-    finding: Finding
+    finding: Verdict
 
     @property
     def wins(self) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
 from .algorithm import Algorithm, Candidate, Component, Insight, Value
-from .brief import Brief
+from .task_info import TaskInfo
 
 A = TypeVar("A")
 
@@ -18,10 +18,10 @@ class Draft(Value):
 
 
 @dataclass(frozen=True)
-class Scene:
+class PromptContext:
     """What every question comes with."""
 
-    brief: Brief
+    task_info: TaskInfo
     time_limit: float
     """CPU seconds for one pass over the training instances."""
     insights: bool
@@ -36,7 +36,7 @@ class Question(Generic[A]):
     """Names the node, the prompt's template and the section of the settings."""
     answer_type: ClassVar[object]
 
-    scene: Scene
+    context: PromptContext
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from .algorithm import Candidate, Value
-from .brief import Brief
 from .evaluator import Evaluation
+from .task_info import TaskInfo
 
 RESULT_FIELDS = {"source", "fitness", "loss", "scores", "cpu_seconds", "same_as", "cause", "error"}
 """What measuring again can change in a candidate."""
@@ -16,7 +16,7 @@ class Remeasurement(Value):
     reason: str
     measured: int
     """How many algorithms ran again."""
-    before: Brief
+    before: TaskInfo
     """The task until then, which a replay needs."""
     repeats: int
     results: dict[str, dict[str, Any]]
@@ -30,13 +30,13 @@ class Remeasurement(Value):
         return f"{count} measured again, because {self.reason}."
 
 
-def with_result(candidate: Candidate, result: Evaluation, brief: Brief) -> Candidate:
+def with_result(candidate: Candidate, result: Evaluation, task_info: TaskInfo) -> Candidate:
     fitness = result.fitness
     return candidate.model_copy(
         update={
             "source": "failed" if fitness is None else "measured",
             "fitness": fitness,
-            "loss": None if fitness is None else brief.loss(fitness),
+            "loss": None if fitness is None else task_info.loss(fitness),
             "scores": result.by_instance,
             "cpu_seconds": result.cpu_seconds,
             "same_as": None,

@@ -3,16 +3,16 @@
 from langgraph.graph import END
 
 from ..core.archive import ranked
-from ..core.eoh import OPERATORS as EOH_OPERATORS
-from ..core.eoh import survivors
-from ..core.partevo import ARCHIVE_SIZE
-from ..core.partevo import OPERATORS as PARTEVO_OPERATORS
-from ..nodes import eoh, partevo, sample
+from ..core.baselines.eoh import OPERATORS as EOH_OPERATORS
+from ..core.baselines.eoh import survivors
+from ..core.baselines.partevo import ARCHIVE_SIZE
+from ..core.baselines.partevo import OPERATORS as PARTEVO_OPERATORS
 from ..nodes.audit import audit
+from ..nodes.baselines import eoh, partevo, sample
+from ..nodes.baselines.rewrite import rewrite
 from ..nodes.evaluate import evaluate
 from ..nodes.initialize import initialize
 from ..nodes.phases import start, upper
-from ..nodes.rewrite import rewrite
 from ..nodes.state import NicheState
 from ..nodes.trial import repair, trial
 from ..nodes.update_archive import update_archive

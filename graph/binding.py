@@ -9,8 +9,8 @@ from langchain_core.runnables import Runnable, RunnableLambda
 from langgraph.runtime import get_runtime
 
 from ..core.errors import UsageError
-from ..nodes.context import RunContext
 from ..nodes.events import NodeRan
+from ..nodes.runtime.context import RunContext
 from ..nodes.state import Update
 from .course import Step, follow, place_of
 from .edits import WrongState

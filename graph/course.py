@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable, Collection
 from typing import Any
 
 from ..checkpoints.place import BETWEEN_PHASES, Place
-from ..nodes.context import Decided, RunContext
 from ..nodes.offspring import NEW_OFFSPRING
 from ..nodes.phases import NEW_SEARCH, outlook
+from ..nodes.runtime.context import Decided, RunContext
 from ..nodes.state import Update
 from . import edits
 from .edits import State

@@ -16,9 +16,9 @@ from typing_extensions import TypedDict
 from ..checkpoints.place import BETWEEN_PHASES, Place, tick
 from ..core.errors import UsageError
 from ..core.operator import CROSSOVERS, MUTATION
-from ..nodes.context import RunContext
 from ..nodes.phases import evaluations_left
 from ..nodes.recommend_clusters import spaces
+from ..nodes.runtime.context import RunContext
 from ..nodes.state import Plan, Seal, SearchState, Update
 
 State = Mapping[str, Any]
@@ -148,6 +148,6 @@ def _misplanned(plan: Plan, run: RunContext, operators: Collection[str]) -> str 
         return f"The operator of {plan['id']} must be one of {', '.join(operators)}."
     if count != _PARENTS.get(operator, 0 if operator in ("start", "write") else count or 1):
         return f"{plan['id']} has the wrong number of parents for {operator}."
-    if plan["space"] not in (None, *run.brief.names):
+    if plan["space"] not in (None, *run.task_info.names):
         return f"The space of {plan['id']} must be a component's name."
     return None

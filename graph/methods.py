@@ -7,7 +7,7 @@ from langgraph.types import Checkpointer
 from ..core.algorithm import Candidate
 from ..core.errors import unknown
 from ..core.settings import METHODS, Settings, family
-from ..nodes.context import RunContext
+from ..nodes.runtime.context import RunContext
 from .baselines import EOH, PARTEVO, SAMPLE
 from .binding import FindContext, from_runtime
 from .stable import STABLE

@@ -13,9 +13,9 @@ from ..core.algorithm import Candidate
 from ..core.archive import best_of
 from ..core.errors import UsageError, unknown
 from ..core.settings import family
-from ..nodes.context import RunContext
 from ..nodes.offspring import newborn
 from ..nodes.phases import whose_turn
+from ..nodes.runtime.context import RunContext
 from ..nodes.state import NoInput, OffspringOutput, OffspringState, SearchState
 from .binding import FindContext, from_runtime, node
 from .course import Step

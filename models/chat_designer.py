@@ -18,17 +18,17 @@ from ..core.questions import (
 )
 from ..prompts.rendering import render
 from ..prompts.replies import read_count, read_draft, read_ids, read_insights
+from ..prompts.replies.whole import read_advice, read_rewrite
 from .designer import By, Caller
-from .offline import answer_by_rules
+from .offline.designer import answer_by_rules
 from .responder import Responder
-from .whole_replies import read_advice, read_rewrite
 
 TRIES = 2
 _CUT_OFF = "It was cut off at the token limit, so be briefer."
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedReply:
     answer: Any = None
     """As much of an answer as the reply held."""
     complaint: str | None = None
@@ -40,11 +40,13 @@ class ChatDesigner:
     responder: Responder
 
     async def answer(self, question: Question[A], call: Caller) -> tuple[A, By]:
-        reading, partial, roomier = Reading(), None, False
+        reading, partial, roomier = ParsedReply(), None, False
         for attempt in range(1, TRIES + 1):
             prompt = render(question, self.responder.prompt_tokens, reading.complaint)
             reply = await call(self.responder, attempt, prompt, roomier)
-            reading = Reading(complaint=_CUT_OFF) if reply.cut_off else read(question, reply.text)
+            reading = (
+                ParsedReply(complaint=_CUT_OFF) if reply.cut_off else read(question, reply.text)
+            )
             if reading.complaint is None:
                 return reading.answer, "model"
             partial, roomier = reading.answer or partial, reply.cut_off
@@ -54,33 +56,37 @@ class ChatDesigner:
         return _completed(question, partial), "fallback"
 
 
-def read(question: Question[Any], text: str) -> Reading:
-    names = question.scene.brief.names
+def read(question: Question[Any], text: str) -> ParsedReply:
+    names = question.context.task_info.names
     match question:
         case Rewrite():
             draft = read_rewrite(text, question)
-            return Reading(draft, None if draft.components else draft.problem)
+            return ParsedReply(draft, None if draft.components else draft.problem)
         case Critique() | Summarise():
             advice = read_advice(text)
-            return Reading(advice, None if advice else "It was empty.")
+            return ParsedReply(advice, None if advice else "It was empty.")
         case CodeQuestion():
             draft = read_draft(text, question.wanted, names)
-            return Reading(draft, None if draft.components else draft.problem)
+            return ParsedReply(draft, None if draft.components else draft.problem)
         case Select():
             ids = read_ids(text, [member.id for member in question.archive])[: question.count]
             short = f"It named {len(ids)} of the archive's ids, and {question.count} are needed."
-            return Reading(ids, short if len(ids) < question.count else None)
+            return ParsedReply(ids, short if len(ids) < question.count else None)
         case Recommend():
             ids = read_ids(text, [member.id for member in question.archive])
-            return Reading(ids[0]) if ids else Reading(complaint="It named no id from the archive.")
+            return (
+                ParsedReply(ids[0])
+                if ids
+                else ParsedReply(complaint="It named no id from the archive.")
+            )
         case CountClusters():
             if (count := read_count(text)) and count >= 1:
-                return Reading(min(count, question.most))
-            return Reading(complaint=f"It gave no number from 1 to {question.most}.")
+                return ParsedReply(min(count, question.most))
+            return ParsedReply(complaint=f"It gave no number from 1 to {question.most}.")
         case Infer():
             insights = read_insights(text, names)
             missing = ", ".join(name for name in names if name not in insights)
-            return Reading(insights, f"It had no analysis of {missing}." if missing else None)
+            return ParsedReply(insights, f"It had no analysis of {missing}." if missing else None)
         case _:
             raise TypeError(f"No reader for {question.step}")
 

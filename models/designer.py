@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Literal, Protocol
 
 from ..core.questions import A, Question
-from .offline import answer_by_rules
+from .offline.designer import answer_by_rules
 from .responder import Reply, Responder
 
 By = Literal["model", "rules", "fallback"]

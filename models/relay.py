@@ -7,8 +7,8 @@ import uuid
 from pathlib import Path
 
 from ..core.algorithm import digest
+from ..core.amounts import estimate_tokens
 from ..core.errors import ProviderError
-from ..core.tokens import estimate_tokens
 from .responder import Reply
 
 log = logging.getLogger("stable_aad")

@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
-from ..core.tokens import estimate_tokens
+from ..core.amounts import estimate_tokens
 from .responder import Reply
 
 

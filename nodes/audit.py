@@ -17,12 +17,12 @@ from ..core.audit import (
     best_starter,
     finalists,
 )
-from ..core.brief import Measurement, Split
 from ..core.errors import Fault
 from ..core.evaluator import Evaluation, combine
 from ..core.paired import paired
 from ..core.seeds import Purpose, seeds
-from .context import RunContext
+from ..core.task_info import Measurement, Split
+from .runtime.context import RunContext
 from .state import SearchState, Update
 
 QUIET_SECONDS = 20
@@ -90,7 +90,7 @@ class Auditor:
         return unaudited.model_copy(update={"finalists": results})
 
     def _best_first(self, results: dict[str, Evaluation]) -> tuple[Candidate, ...]:
-        loss = self.run.brief.loss
+        loss = self.run.task_info.loss
         losses = {name: loss(r.fitness) for name, r in results.items() if r.fitness is not None}
         return self.run.candidates(sorted(losses, key=losses.__getitem__))
 
@@ -106,7 +106,9 @@ class Auditor:
             if failures := {c.id: r for c, r in zip(both, (ours, theirs), strict=True) if r.error}:
                 results |= failures
                 return None
-            pair = paired(ours.by_seed, theirs.by_seed, self.run.brief.maximize, CONTEST_CONFIDENCE)
+            pair = paired(
+                ours.by_seed, theirs.by_seed, self.run.task_info.maximize, CONTEST_CONFIDENCE
+            )
             contest = Contest(challenger=challenger.id, seeds=count, finding=pair.finding)
             if pair.finding != "noise":
                 break
@@ -121,7 +123,7 @@ class Auditor:
             )
         )
         train, holdout = combine(fresh, runs), None
-        if self.run.brief.holdout and train.fitness is not None:
+        if self.run.task_info.holdout and train.fitness is not None:
             self.run.tell(f"Audit: {candidate.id} on the held-out instances.")
             holdout = await self._on(algorithm, "holdout", "report", self.size.holdout_seeds)
         return Standing(id=candidate.id, train=train, holdout=holdout, sketches=runs[0].sketches)

@@ -3,13 +3,13 @@
 from ..checkpoints.place import Place
 from ..core import clustering
 from ..core.archive import ranked
+from ..core.code.similarity import similarity_matrix
 from ..core.operator import choose_partner, deal_slots
 from ..core.seeds import draws
-from ..core.similarity import similarity_matrix
-from .context import RunContext
 from .offspring import new_plan
 from .phases import evaluations_left
 from .recommend_clusters import code_hash, spaces
+from .runtime.context import RunContext
 from .state import SearchState, Update
 
 

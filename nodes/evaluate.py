@@ -3,11 +3,11 @@
 from statistics import fmean
 
 from ..core.algorithm import Candidate
+from ..core.code.similarity import similarity
 from ..core.evaluator import STARTER_TIME_LIMIT, inheritance_probability
 from ..core.seeds import draws, seeds
-from ..core.similarity import similarity
-from .context import RunContext
 from .offspring import deliver, draft_of, place_of
+from .runtime.context import RunContext
 from .state import OffspringState, Update
 from .trial import repairable
 

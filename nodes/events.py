@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ..checkpoints.calls import Call, Usage
 from ..core.algorithm import Candidate
-from ..core.brief import Brief
 from ..core.settings import Settings
+from ..core.task_info import TaskInfo
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Opened:
     """The first event."""
 
     folder: Path
-    brief: Brief
+    task_info: TaskInfo
     settings: Settings
     candidates: tuple[Candidate, ...]
     usage: Usage

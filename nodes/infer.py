@@ -2,8 +2,8 @@
 
 from ..core.archive import best_measured
 from ..core.questions import Infer
-from .context import RunContext
 from .offspring import as_candidate, deliver, place_of
+from .runtime.context import RunContext
 from .state import OffspringState, Update
 
 
@@ -11,7 +11,7 @@ async def infer(state: OffspringState, run: RunContext) -> Update:
     place = place_of(state, "infer")
     relatives = dict.fromkeys(name for name in [*state["parents"], state["host"]] if name)
     question = Infer(
-        run.scene(place, state),
+        run.prompt_context(place, state),
         as_candidate(state, run),
         run.candidates(relatives),
         best_measured(run.candidates(state["archive"])),

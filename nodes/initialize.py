@@ -6,9 +6,9 @@ Those are two phases, because the starting algorithms' running times set the oth
 from ..checkpoints.place import Place
 from ..core.algorithm import Algorithm
 from ..core.archive import spread
-from .context import RunContext
 from .offspring import new_plan
 from .phases import evaluations_left
+from .runtime.context import RunContext
 from .state import SearchState, Update
 
 
@@ -34,7 +34,7 @@ def _given(phase: int, run: RunContext) -> dict[str, Algorithm]:
     hashes = {algorithm.code_hash for algorithm in own.values()}
     others = {
         name: algorithm
-        for name, algorithm in run.brief.starters.items()
+        for name, algorithm in run.task_info.starters.items()
         if algorithm.code_hash not in hashes
     }
     room = min(settings.population, settings.evaluations) - len(own)

@@ -6,8 +6,8 @@ from typing import Any
 from ..checkpoints.place import Place
 from ..checkpoints.records import pack
 from ..core.algorithm import Algorithm, Candidate, Insight
-from .context import RunContext
 from .events import Delivered
+from .runtime.context import RunContext
 from .state import OffspringState, Plan, SearchState, Update
 
 
@@ -73,7 +73,7 @@ def as_candidate(
         **{name: state[name] for name in Candidate.model_fields if name in state},
         algorithm=algorithm,
         code_hash=algorithm.code_hash,
-        loss=None if fitness is None else run.brief.loss(fitness),
+        loss=None if fitness is None else run.task_info.loss(fitness),
         insights=dict(insights or {}),
     )
 

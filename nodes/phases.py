@@ -1,7 +1,7 @@
 """Between phases: where a search starts, and whose turn comes next."""
 
-from .context import RunContext
-from .state import Outlook, SearchState, Update
+from .runtime.context import RunContext
+from .state import NextPhase, SearchState, Update
 
 NEW_SEARCH: Update = {
     "phase": 0,
@@ -43,7 +43,7 @@ def whose_turn(state: SearchState) -> str:
     return ahead["levels"][state["turn"] % len(ahead["levels"])]
 
 
-def outlook(state: SearchState, update: Update, run: RunContext) -> Outlook:
+def outlook(state: SearchState, update: Update, run: RunContext) -> NextPhase:
     """For the phase after the one that `state`, with `update`, has ended."""
     now: SearchState = state | update  # pyright: ignore[reportAssignmentType, reportOperatorIssue]
     settings = run.settings(now["phase"] + 1)

@@ -1,19 +1,21 @@
 """At the lower level, the designer picks the archive algorithm that a new component goes in."""
 
 from ..core.questions import Recommend
-from .context import RunContext
 from .offspring import draft_of, place_of
+from .runtime.context import RunContext
 from .state import OffspringState, Update
 
 
 async def recommend_algorithm(state: OffspringState, run: RunContext) -> Update:
     place, (space,) = place_of(state, "recommend_algorithm"), state["written"]
     component = draft_of(state, run).components[space]
-    if len(run.brief.roles) == 1 or len(state["archive"]) == 1:  # every choice gives the same
+    if (
+        len(run.task_info.components) == 1 or len(state["archive"]) == 1
+    ):  # every choice gives the same
         host = state["parents"][0]
     else:
-        scene, archive = run.scene(place, state), run.candidates(state["archive"])
-        question = Recommend(scene, archive, space, component, tuple(state["parents"]))
+        context, archive = run.prompt_context(place, state), run.candidates(state["archive"])
+        question = Recommend(context, archive, space, component, tuple(state["parents"]))
         host = await run.ask(place, question)
     algorithm = run.candidates([host])[0].algorithm.replacing({space: component})
     return {"host": host, "draft": run.keep(algorithm, place)}

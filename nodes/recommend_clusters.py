@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from ..checkpoints.place import Place
 from ..core.algorithm import Candidate
+from ..core.code.similarity import similarity_matrix
 from ..core.questions import CountClusters
-from ..core.similarity import similarity_matrix
-from .context import RunContext
 from .phases import evaluations_left
+from .runtime.context import RunContext
 from .state import SearchState, Update
 
 
@@ -24,13 +24,15 @@ async def _count(state: SearchState, run: RunContext, space: str | None) -> int:
     if distinct == 1:
         return 1
     place = Place(state["phase"], "recommend_clusters", detail=f"k/{space}" if space else "k")
-    scene = run.scene(place, state)
-    return await run.ask(place, CountClusters(scene, parents, space, matrix, distinct))
+    context = run.prompt_context(place, state)
+    return await run.ask(place, CountClusters(context, parents, space, matrix, distinct))
 
 
 def spaces(state: SearchState, run: RunContext) -> Sequence[str | None]:
     """The component spaces that have offspring in this phase. None is the whole algorithm."""
-    return [*run.brief.names][: evaluations_left(state)] if state["level"] == "lower" else [None]
+    return (
+        [*run.task_info.names][: evaluations_left(state)] if state["level"] == "lower" else [None]
+    )
 
 
 def code_hash(candidate: Candidate, space: str | None) -> str:

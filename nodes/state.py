@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from typing_extensions import TypedDict  # pydantic, in Studio, refuses Python 3.11's own
 
 from ..core.algorithm import Level, Source
-from ..core.brief import Cause
 from ..core.settings import AuditMode
+from ..core.task_info import Cause
 
 
 def gather(so_far: list[str], arrived: list[str]) -> list[str]:
@@ -27,7 +27,7 @@ class Plan(TypedDict):
     """The keys of its components in the store, once it has any."""
 
 
-class Outlook(TypedDict):
+class NextPhase(TypedDict):
     """What the settings say of the next phase. The conditional edge reads it."""
 
     budget: int
@@ -69,7 +69,7 @@ class SearchState(OffspringOutput):
     default_time_limit: float | None
     archive: list[str]
     """Best first."""
-    outlook: Outlook
+    outlook: NextPhase
     parents: list[str]
     cluster_counts: list[int]
     """k for whole algorithms, or for each component space."""

@@ -3,8 +3,8 @@
 from ..core.algorithm import Candidate
 from ..core.questions import Repair
 from ..core.seeds import seeds
-from .context import RunContext
 from .offspring import deliver, draft_of, fail, place_of
+from .runtime.context import RunContext
 from .state import OffspringState, Update
 
 MAX_REPAIRS = 2
@@ -41,8 +41,8 @@ def _has_more_room(earlier: Candidate, state: OffspringState, run: RunContext) -
 
 async def repair(state: OffspringState, run: RunContext) -> Update:
     place, algorithm = place_of(state, "repair", state["repairs"] + 1), draft_of(state, run)
-    scene = run.scene(place, state)
-    question = Repair(scene, tuple(state["written"]), algorithm, state["error"] or "")
+    context = run.prompt_context(place, state)
+    question = Repair(context, tuple(state["written"]), algorithm, state["error"] or "")
     answer = await run.ask(place, question)
     if not answer.components:
         return fail(state, run, state["cause"], state["error"])

@@ -8,8 +8,8 @@ from ..checkpoints.records import pack
 from ..core import archive
 from ..core.algorithm import Candidate
 from ..core.evaluator import default_time_limit
-from .context import RunContext
 from .phases import outlook
+from .runtime.context import RunContext
 from .state import SearchState, Update
 
 

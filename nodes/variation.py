@@ -3,30 +3,32 @@
 from ..checkpoints.place import Place
 from ..core.algorithm import Algorithm, Component
 from ..core.questions import CodeQuestion, Crossover, Mutate, Write
-from .context import RunContext
 from .offspring import fail, place_of
+from .runtime.context import RunContext
 from .state import OffspringState, Update
 
 
 async def crossover(state: OffspringState, run: RunContext) -> Update:
     place, (parent, partner) = place_of(state, "crossover"), run.candidates(state["parents"])
-    question = Crossover(run.scene(place, state), _wanted(state, run), parent, partner)
+    question = Crossover(run.prompt_context(place, state), _wanted(state, run), parent, partner)
     return await draft(state, run, place, question, parent.algorithm)
 
 
 async def mutate(state: OffspringState, run: RunContext) -> Update:
     place, (parent,) = place_of(state, "mutate"), run.candidates(state["parents"])
-    question = Mutate(run.scene(place, state), _wanted(state, run), parent)
+    question = Mutate(run.prompt_context(place, state), _wanted(state, run), parent)
     return await draft(state, run, place, question, parent.algorithm)
 
 
 async def write(state: OffspringState, run: RunContext) -> Update:
-    place, brief = place_of(state, "write"), run.brief
+    place, task_info = place_of(state, "write"), run.task_info
     total = len(run.store.records.get(Place(state["phase"], "initialize")))
-    question = Write(run.scene(place, state), brief.names, state["slot"] + 1, total)
+    question = Write(run.prompt_context(place, state), task_info.names, state["slot"] + 1, total)
     # Starting code stands in only where the prompt showed it; else a gap is for repair to fill.
     blank = Component(code="")
-    parts = {role.name: (not brief.starters and role.start) or blank for role in brief.roles}
+    parts = {
+        role.name: (not task_info.starters and role.start) or blank for role in task_info.components
+    }
     return await draft(state, run, place, question, Algorithm(components=parts))
 
 
@@ -47,4 +49,4 @@ async def draft(
 
 
 def _wanted(state: OffspringState, run: RunContext) -> tuple[str, ...]:
-    return (state["space"],) if state["space"] else run.brief.names
+    return (state["space"],) if state["space"] else run.task_info.names

@@ -8,10 +8,11 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..core.algorithm import Candidate, Component
+from ..core.amounts import estimate_tokens
 from ..core.errors import Fault
 from ..core.questions import Question
-from ..core.tokens import estimate_tokens
 
+_FOLDER = Path(__file__).with_name("templates")
 DETAIL_LEVELS = (3, 2, 1, 0)
 """3 is everything. The templates drop the least useful detail at each level below."""
 
@@ -38,7 +39,7 @@ def versions(candidates: Sequence[Candidate], name: str) -> dict[str, tuple[str,
 
 
 _templates = Environment(
-    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    loader=FileSystemLoader([_FOLDER, _FOLDER / "baselines"]),
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
@@ -54,7 +55,7 @@ def renderings(question: Question[Any], complaint: str | None = None) -> Iterato
     `complaint` says what was wrong with the reply to the first try.
     """
     template = _templates.get_template(f"{question.step}.jinja")
-    shared = vars(question.scene) | vars(question) | {"complaint": complaint}
+    shared = vars(question.context) | vars(question) | {"complaint": complaint}
     return (template.render(shared, detail=detail).strip() for detail in DETAIL_LEVELS)
 
 

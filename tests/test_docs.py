@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from stable_aad import api
-from stable_aad.api.configuration import new_settings
+from stable_aad.api.settings import new_settings
 from stable_aad.cli.main import app
 from stable_aad.core.settings import Settings
 

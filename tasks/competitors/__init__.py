@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ...core.algorithm import digest
-from ...core.code import code_digest
+from ...core.code.syntax import code_digest
 
 
 @dataclass(frozen=True)

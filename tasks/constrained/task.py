@@ -7,8 +7,9 @@ from typing import Any
 
 from pymoo.core.problem import Problem
 
-from .. import adapter, indicators, instances, results
-from ..calibration import fix_box, run_trusted
+from .. import indicators
+from ..moea import adapter, problem_sets, results
+from ..moea.calibration import fix_box, run_trusted
 from ..problems import is_benchmark
 from ..task import ComponentSpec, InvalidSolution, Oracle, Task
 from .loop import solve
@@ -63,8 +64,8 @@ CALIBRATORS = ("nsga2-cdp", "ibea-epsilon", "moead-objective")
 
 
 def make_task(
-    train: instances.Entries = ("MW4", "MW5", "MW9", "MW10"),
-    holdout: instances.Entries | None = None,
+    train: problem_sets.Entries = ("MW4", "MW5", "MW9", "MW10"),
+    holdout: problem_sets.Entries | None = None,
     evaluations: int = 10_000,
     indicator: str = "hv",
     size: int = 100,
@@ -74,19 +75,19 @@ def make_task(
     `train` and `holdout` list benchmark names, suite names, Python files or pymoo problems.
     `indicator` is `hv` or `igd+`.
     """
-    instances.check_count("size", size, 2)
-    instances.check_count("evaluations", evaluations, size + 1)
-    training, held_out = instances.split(train, holdout, spare="mw")
-    instances.check_indicator(indicator, [*training.items(), *held_out.items()])
+    problem_sets.check_count("size", size, 2)
+    problem_sets.check_count("evaluations", evaluations, size + 1)
+    training, held_out = problem_sets.split(train, holdout, spare="mw")
+    problem_sets.check_indicator(indicator, [*training.items(), *held_out.items()])
     problems = [*training.values(), *held_out.values()]
     own = not all(map(is_benchmark, problems))
     return Task(
         description=Template((HERE / "description.md").read_text("utf-8")).substitute(
             budget=evaluations,
             size=size,
-            n_var=instances.span(map(adapter.n_free, problems)),
-            n_obj=instances.span(problem.n_obj for problem in problems),
-            n_constr=instances.span(problem.n_constr for problem in problems),
+            n_var=problem_sets.span(map(adapter.n_free, problems)),
+            n_obj=problem_sets.span(problem.n_obj for problem in problems),
+            n_constr=problem_sets.span(problem.n_constr for problem in problems),
             score=SCORES["own" if own else indicator],
         ),
         components=COMPONENTS,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pymoo.core.problem import Problem
 
-from .. import adapter
+from ..moea import adapter
 from ..problems import Benchmark, dtlz
 
 MARGIN = 1.5

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import UsageError
-from .. import adapter, indicators, instances, results
-from ..calibration import fix_box, run_trusted
+from .. import indicators
+from ..moea import adapter, problem_sets, results
+from ..moea.calibration import fix_box, run_trusted
 from ..problems import is_benchmark
 from ..task import ComponentSpec, Oracle, Task
 from .cases import MARGIN, Case, benchmark_box, prepare
@@ -74,8 +75,8 @@ CALIBRATORS = ("ibea-kriging", "moead-rbf", "nsga2-prs")
 
 
 def make_task(
-    train: instances.Entries = ("DTLZ1", "DTLZ2", "DTLZ4", "DTLZ7"),
-    holdout: instances.Entries | None = None,
+    train: problem_sets.Entries = ("DTLZ1", "DTLZ2", "DTLZ4", "DTLZ7"),
+    holdout: problem_sets.Entries | None = None,
     evaluations: int = 60,
     initial: int | None = None,
     indicator: str = "hv",
@@ -86,13 +87,13 @@ def make_task(
     `initial` is by default a third of the evaluations, and at most 50. `indicator` is `hv`, under
     which the benchmarks in `train` are relaxed and disguised, or `igd+`.
     """
-    instances.check_count("evaluations", evaluations, 3)
+    problem_sets.check_count("evaluations", evaluations, 3)
     initial = min(max(evaluations // 3, 2), 50) if initial is None else initial
-    instances.check_count("initial", initial, 2)
-    instances.check_count("evaluations", evaluations, initial + 1)
-    training, held_out = instances.split(train, holdout, spare=["dtlz", "uf"])
+    problem_sets.check_count("initial", initial, 2)
+    problem_sets.check_count("evaluations", evaluations, initial + 1)
+    training, held_out = problem_sets.split(train, holdout, spare=["dtlz", "uf"])
     named = [*training.items(), *held_out.items()]
-    instances.check_indicator(indicator, named)
+    problem_sets.check_indicator(indicator, named)
     for name, problem in named:
         if problem.n_constr:
             raise UsageError(
@@ -104,8 +105,8 @@ def make_task(
         description=Template((HERE / "description.md").read_text("utf-8")).substitute(
             budget=evaluations,
             n_init=initial,
-            n_var=instances.span(adapter.n_free(problem) for _, problem in named),
-            n_obj=instances.span(problem.n_obj for _, problem in named),
+            n_var=problem_sets.span(adapter.n_free(problem) for _, problem in named),
+            n_obj=problem_sets.span(problem.n_obj for _, problem in named),
             score=SCORES["own" if own else indicator],
         ),
         components=COMPONENTS,

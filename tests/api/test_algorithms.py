@@ -11,31 +11,31 @@ from stable_aad.core.errors import UsageError
 
 
 @pytest.fixture
-def brief(finished):
+def task_info(finished):
     with RunStore.open(finished.folder) as store:
-        return store.header().brief
+        return store.header().task_info
 
 
 def test_a_name_that_is_also_a_folder_is_refused_once_the_code_differs(
-    brief, tmp_path, monkeypatch
+    task_info, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    named = brief.starters["line-add"]
+    named = task_info.starters["line-add"]
     write_folder(named.components, tmp_path / "line-add")
-    assert resolve_all(["line-add"], brief) == {"line-add": named}
+    assert resolve_all(["line-add"], task_info) == {"line-add": named}
     (tmp_path / "line-add" / "shape.py").write_text("def shape(x):\n    return 7\n")
     with pytest.raises(UsageError, match=r"Write \./line-add for the folder"):
-        resolve_all(["line-add"], brief)
-    assert "return 7" in resolve_all(["./line-add"], brief)["line-add"].text()
+        resolve_all(["line-add"], task_info)
+    assert "return 7" in resolve_all(["./line-add"], task_info)["line-add"].text()
 
 
-def test_a_traceback_counts_the_lines_of_the_heading_and_a_search_gets_none(brief, tmp_path):
+def test_a_traceback_counts_the_lines_of_the_heading_and_a_search_gets_none(task_info, tmp_path):
     broken = Component(code="def shape(x):\n    return x / 0\n", idea="Divides. " * 30)
-    write_folder(brief.starters["line-add"].components | {"shape": broken}, tmp_path)
+    write_folder(task_info.starters["line-add"].components | {"shape": broken}, tmp_path)
     line = (tmp_path / "shape.py").read_text().split("\n").index("    return x / 0") + 1
     assert line > 5
     assert f'"shape.py", line {line},' in api.evaluate(TOY, tmp_path, repeats=1).error
-    assert resolve_all([tmp_path], brief)[tmp_path.name].text("shape") == broken.code
+    assert resolve_all([tmp_path], task_info)[tmp_path.name].text("shape") == broken.code
 
 
 @pytest.mark.parametrize("idea", ["A line.", "Another idea."])

@@ -1,14 +1,14 @@
 import json
 
 import pytest
-from benches import write_task
 from model_server import ModelServer, error
 from scripted import TOY, stable
+from task_files import write_task
 
 from stable_aad import api
-from stable_aad.api import checking
+from stable_aad.api.checks import command
 from stable_aad.core.errors import UsageError
-from stable_aad.tasks.bench import Confinement
+from stable_aad.evaluation.client import Confinement
 
 START = "[ComponentSpec('f(x) -> y', 'Does it.', 'def f(x): return 2.5 * x')]"
 
@@ -21,7 +21,7 @@ def proof(monkeypatch):
     async def prove():
         return proofs[-1]
 
-    monkeypatch.setattr(checking, "prove_confinement", prove)
+    monkeypatch.setattr(command, "prove_confinement", prove)
     return proofs
 
 

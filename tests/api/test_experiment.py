@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 from stable_aad import api
 from stable_aad.checkpoints.store import RunStore
 from stable_aad.cli.main import app
-from stable_aad.models.chat_model import CHECK_PROMPT
-from stable_aad.reports.experiment_data import read_experiment
+from stable_aad.models.providers.chat import CHECK_PROMPT
+from stable_aad.reports.experiment.data import read_experiment
 
 SETTINGS = {"population": 5, "evaluations": 7, "repeats": 1, "audit": "off", "seed": 10}
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from benches import write_task
 from exported import hard_task, imported, without_us
 from pymoo.core.problem import Problem
 from pymoo.core.result import Result
 from scripted import TOY, contents
+from task_files import write_task
 
 from stable_aad import api
 from stable_aad.core.errors import UsageError

@@ -17,7 +17,7 @@ from scripted import (
 )
 
 from stable_aad import api
-from stable_aad.api.running import drive
+from stable_aad.api.search.commands import drive
 from stable_aad.checkpoints.schema import FORMAT_VERSION
 
 

@@ -6,7 +6,7 @@ import subprocess
 from comparisons import made
 from scripted import STABLE, stable
 
-from stable_aad.cli import comparing
+from stable_aad.cli.commands import compare
 
 STALLS = """
 import time
@@ -27,8 +27,8 @@ problem = Stalls()
 
 
 def shown(comparison, capsys, monkeypatch):
-    monkeypatch.setattr(comparing.out, "_width", 80)
-    comparing.show(comparison)
+    monkeypatch.setattr(compare.out, "_width", 80)
+    compare.show(comparison)
     return capsys.readouterr().out
 
 

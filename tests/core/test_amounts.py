@@ -1,7 +1,7 @@
 import pytest
 
 from stable_aad.core.amounts import count, money
-from stable_aad.reports.page_text import number
+from stable_aad.reports.html.text import number
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
-from stable_aad.core.brief import Measurement
 from stable_aad.core.evaluator import combine, default_time_limit, inheritance_probability
 from stable_aad.core.seeds import seeds
+from stable_aad.core.task_info import Measurement
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import runpy
 from pathlib import Path
 
 import pytest
-from benches import Running, write_task
 from exported import imported
+from task_files import Running, write_task
 
 from stable_aad import api
 from stable_aad.core.algorithm import Algorithm, Component

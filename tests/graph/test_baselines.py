@@ -11,14 +11,14 @@ from scripted import ScriptedModel, course, search, sql
 from scripted_baselines import kind_of, reply
 
 from stable_aad import api
-from stable_aad.api.running import drive
+from stable_aad.api.search.commands import drive
 from stable_aad.checkpoints.store import RunStore
-from stable_aad.core import eoh, partevo
-from stable_aad.core.estimate import estimate
-from stable_aad.core.questions import Critique, Rewrite, Scene
+from stable_aad.core.baselines import eoh, partevo
+from stable_aad.core.forecast import estimate
+from stable_aad.core.questions import Critique, PromptContext, Rewrite
 from stable_aad.core.seeds import draws
 from stable_aad.models.chat_designer import read
-from stable_aad.models.offline import answer_by_rules
+from stable_aad.models.offline.designer import answer_by_rules
 from stable_aad.nodes.events import NodeRan
 from stable_aad.prompts.rendering import renderings
 
@@ -29,7 +29,7 @@ each_method = pytest.mark.parametrize("method", BUDGETS)
 @dataclass
 class Run:
     summary: object
-    brief: object
+    task_info: object
     candidates: dict
     calls: dict
     ends: dict
@@ -55,7 +55,7 @@ def run_of(tmp_path_factory):
             owners = {place.split("/")[0] for (place,) in sql(folder, "SELECT place FROM calls")}
             calls = {call.place: call for owner in owners for call in store.calls.under(owner)}
             ends = dict(enumerate(store.records.all("archive").values(), 1))
-            return Run(summary, store.header().brief, store.records.candidates(), calls, ends)
+            return Run(summary, store.header().task_info, store.records.candidates(), calls, ends)
 
     return make
 
@@ -84,7 +84,7 @@ def test_its_prompts_begin_with_stables_and_name_no_strength_or_instance(run_of,
 def test_the_forecast_of_calls_is_near(run_of, method):
     run = run_of(method)
     calls = sum(call.step != "repair" for call in run.calls.values())
-    assert estimate(run.brief, run.summary.settings).calls == pytest.approx(calls, rel=0.15)
+    assert estimate(run.task_info, run.summary.settings).calls == pytest.approx(calls, rel=0.15)
 
 
 @each_method
@@ -230,9 +230,16 @@ def test_sample_rewrites_only_the_best_starting_algorithm(run_of):
 
 def question(run, operator, count):
     members = tuple(run.candidates.values())
-    scene = Scene(run.brief, 60, False, 0)
+    context = PromptContext(run.task_info, 60, False, 0)
     return Rewrite(
-        scene, run.brief.names, "partevo", operator, members[-count:], members, "Advice. " * 400, 1
+        context,
+        run.task_info.names,
+        "partevo",
+        operator,
+        members[-count:],
+        members,
+        "Advice. " * 400,
+        1,
     )
 
 
@@ -265,5 +272,5 @@ def test_the_rules_critique_names_the_instance_with_the_widest_gap(run_of):
     run = run_of("partevo")
     best = run.candidates["A1"].model_copy(update={"scores": (1.0, 2.0)})
     parent = best.model_copy(update={"scores": (0.5, 7.0)})
-    said = answer_by_rules(Critique(Scene(run.brief, 60, False, 0), parent, best))
+    said = answer_by_rules(Critique(PromptContext(run.task_info, 60, False, 0), parent, best))
     assert "instance 2: 7 against 2" in said

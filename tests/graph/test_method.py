@@ -10,9 +10,9 @@ from scripted import block, overriding, search, sql, step_of, toy_copy, wanted
 
 from stable_aad import api
 from stable_aad.checkpoints.store import RunStore
+from stable_aad.core.code.similarity import similarity
 from stable_aad.core.evaluator import inheritance_probability
 from stable_aad.core.seeds import draws
-from stable_aad.core.similarity import similarity
 
 
 @pytest.fixture(scope="module")

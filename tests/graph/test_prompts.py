@@ -9,7 +9,7 @@ from scripted import block, overriding, step_of, wanted
 
 from stable_aad import api
 from stable_aad.checkpoints.store import RunStore
-from stable_aad.core.questions import Recommend, Scene
+from stable_aad.core.questions import PromptContext, Recommend
 from stable_aad.prompts.rendering import render
 
 TASK = """
@@ -116,8 +116,8 @@ def test_a_recommendation_lists_the_whole_archive_and_analyses_its_leaders(finis
     member = api.show(finished.folder, "A1").candidate
     archive = tuple(member.model_copy(update={"id": f"A{n}"}) for n in range(1, 31))
     with RunStore.open(finished.folder) as store:
-        scene = Scene(store.header().brief, 60, True, 0)
-    question = Recommend(scene, archive, "shape", member.algorithm.components["shape"], ("A1",))
+        context = PromptContext(store.header().task_info, 60, True, 0)
+    question = Recommend(context, archive, "shape", member.algorithm.components["shape"], ("A1",))
     prompt = render(question, None)
     assert len(re.findall(r"^A\d+: ", prompt, re.M)) == 30
     assert prompt.count("shape - Drawback:") == 12

@@ -9,7 +9,7 @@ from responders import check, isolated, opened, refusal  # noqa: F401
 from stable_aad.core.errors import UsageError
 from stable_aad.core.settings import ModelSettings
 from stable_aad.models import relay
-from stable_aad.models.providers import open_responder
+from stable_aad.models.providers.registry import open_responder
 
 INBOX = Path("in box")
 CODE = "Idea: é\n```python\ndef f():\n    return 1\n```"

@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 
-from stable_aad.core.code import MAX_CODE_CHARS
+from stable_aad.core.code.syntax import MAX_CODE_CHARS
 from stable_aad.prompts.replies import MAX_REPLY_CHARS, read_draft
 
 NAMES = ("pick", "vary")

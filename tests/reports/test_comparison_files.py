@@ -8,9 +8,9 @@ from comparisons import PAPERS, made
 from markdown_it import MarkdownIt
 
 from stable_aad.core.errors import UsageError
-from stable_aad.reports import comparison_files as files
-from stable_aad.reports.comparison_data import Comparison
-from stable_aad.reports.comparison_published import figures
+from stable_aad.reports.comparison import files
+from stable_aad.reports.comparison.data import Comparison
+from stable_aad.reports.comparison.published import figures
 from stable_aad.tasks.problems import SUITES
 
 ODD = r"=1+1 | <b>_x_</b> \input{y} & 5% #~^$ [z](w)"

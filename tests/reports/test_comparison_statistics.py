@@ -3,7 +3,7 @@ import math
 import pytest
 from comparisons import made
 
-from stable_aad.reports.statistics import rank_sum
+from stable_aad.reports.comparison.statistics import rank_sum
 
 
 def test_few_runs_get_the_exact_p_value():

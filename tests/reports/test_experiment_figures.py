@@ -8,9 +8,9 @@ from making import candidate
 
 from stable_aad.checkpoints.calls import Usage
 from stable_aad.core.settings import Settings
-from stable_aad.reports import experiment_table
-from stable_aad.reports.experiment_data import ExperimentResult, RunResult, TaskResult
-from stable_aad.reports.experiment_figures import best_so_far, median_curve, method_result
+from stable_aad.reports.experiment import table
+from stable_aad.reports.experiment.data import ExperimentResult, RunResult, TaskResult
+from stable_aad.reports.experiment.figures import best_so_far, median_curve, method_result
 
 
 def run(number, fitness, audited, finished=True):
@@ -59,16 +59,16 @@ def test_the_median_begins_when_all_runs_have_a_fitness_and_outlasts_the_shorter
 
 def test_the_table_leaves_out_unfinished_runs_and_says_so():
     paused = result()
-    assert experiment_table.rows(paused.tasks[0]) == [
+    assert table.rows(paused.tasks[0]) == [
         ["eoh", "2", "-2 (1.4)", "-0.5, 1 of 2", "-", "15", "2,000"]
     ]
     assert paused.tasks[0].methods[0].by_evaluations == ((1, 0), (5, -2))
-    assert "have not finished" in experiment_table.markdown(paused)
+    assert "have not finished" in table.markdown(paused)
 
 
 def test_a_models_name_stays_text_and_figures_stay_numbers():
     hostile = result("=cmd|<b>")
-    (row,) = csv.DictReader(io.StringIO(experiment_table.table_csv(hostile)))
+    (row,) = csv.DictReader(io.StringIO(table.table_csv(hostile)))
     assert row["designer"] == "'=cmd|<b>" and row["audited_sd"] == ""
     assert (float(row["search_mean"]), float(row["search_sd"])) == (-2, pytest.approx(2**0.5))
-    assert "<b>" not in experiment_table.markdown(hostile)
+    assert "<b>" not in table.markdown(hostile)

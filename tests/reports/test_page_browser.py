@@ -104,7 +104,7 @@ def test_hostile_text_stays_text(visit, tmp_path):
         family,
         audited(standing("A2", [1.0, 2.0], sketch=sketch), standing("A1", [3.0, 5.0])),
         [call("A2/mutate", f"{HOSTILE}\n\n{HOSTILE}", HOSTILE, model=HOSTILE)],
-        brief={"name": HOSTILE, "description": HOSTILE, "train": (HOSTILE,)},
+        task_info={"name": HOSTILE, "description": HOSTILE, "train": (HOSTILE,)},
     )
     page = visit(run, "#A2", width=360)
     expect(page.locator("dialog section dd")).to_have_text(

@@ -14,10 +14,10 @@ from stored_runs import audited, call, charts, large, made, scores, standing, st
 from stable_aad import api
 from stable_aad.checkpoints.store import RunStore
 from stable_aad.core.audit import Audit
-from stable_aad.reports.page_run import write_run_report
-from stable_aad.reports.page_text import clean_code, cleaner
-from stable_aad.reports.run_lineage import lineage
-from stable_aad.reports.run_record import read_run
+from stable_aad.reports.html.text import clean_code, cleaner
+from stable_aad.reports.run.lineage import lineage
+from stable_aad.reports.run.page import write_run_report
+from stable_aad.reports.run.words import read_run
 
 TWO = [made(1, 5.0), made(2, 3.0, [1])]
 START = [5.0, 6.0, 7.0]
@@ -102,7 +102,7 @@ STATES = {
     "A2 beats the best starting algorithm": {
         "candidates": [made(1, 5.0, loss=-5.0), made(2, 7.0, [1], loss=-7.0)],
         "audit": audited(standing("A2", BEHIND), standing("A1", START)),
-        "brief": {"maximize": True},
+        "task_info": {"maximize": True},
     },
     "e1, a different form Offspring measured": {
         "candidates": [made(1, 5.0), made(2, 3.0, [1, 1], operator="e1")],

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from stable_aad.core.paired import Estimate, paired
-from stable_aad.reports.paired import interval
+from stable_aad.reports.html.gains import interval
 
 
 @pytest.mark.parametrize("seeds", [2, 3, 4, 5, 10, 31, 500])

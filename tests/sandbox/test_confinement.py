@@ -9,12 +9,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from benches import Running, write_task
+from task_files import Running, write_task
 
-from stable_aad.sandbox import folders
-from stable_aad.sandbox.access import access_to
-from stable_aad.sandbox.confinement import prove_confinement
-from stable_aad.sandbox.pool import LocalPool
+from stable_aad.sandbox.candidate import folders
+from stable_aad.sandbox.confine.access import access_to
+from stable_aad.sandbox.confine.self_test import prove_confinement
+from stable_aad.sandbox.workers.pool import LocalPool
 from stable_aad.tasks import task as task_module
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -61,7 +61,7 @@ def test_confinement_is_proved():
 
 
 def test_the_proof_finds_the_gaps_of_an_unconfined_child():
-    pool = LocalPool("stable_aad.sandbox.probe:Probe", {"confined": False}, 1)
+    pool = LocalPool("stable_aad.sandbox.confine.probe:Probe", {"confined": False}, 1)
     proof = asyncio.run(pool.run({}))
     asyncio.run(pool.close())
     assert not proof["ok"]

@@ -3,9 +3,9 @@
 import sys
 
 import pytest
-from benches import Running, body, write_task
+from task_files import Running, body, write_task
 
-from stable_aad.core.code import MAX_CODE_CHARS
+from stable_aad.core.code.syntax import MAX_CODE_CHARS
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="a limit that only Linux has")
 GOOD = "return x"

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from benches import Running, algorithm, body, eventually, processes_with, write_task
+from task_files import Running, algorithm, body, eventually, processes_with, write_task
 
 from stable_aad.core.errors import TaskError
 
@@ -16,10 +16,10 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it finds proces
 MAIN = """
 import asyncio, sys
 from stable_aad.core.algorithm import Algorithm, Component
-from stable_aad.tasks.bench import Bench, task_ref
+from stable_aad.tasks.client import TaskClient, task_ref
 
 async def main():
-    async with Bench(task_ref(sys.argv[1]), workers=1) as bench:
+    async with TaskClient(task_ref(sys.argv[1]), workers=1) as bench:
         algorithm = Algorithm(components={"f": Component(code="def f(x): return x")})
         await bench.measure(await bench.describe(), algorithm, "train", 0, 1000)
 
@@ -70,10 +70,12 @@ def test_nothing_outlives_a_main_process_that_is_killed_mid_oracle(tmp_path, tem
 def test_cancelling_kills_the_child_and_the_queue_goes_on(tmp_path, temporary):
     endless = algorithm(body("open('started', 'w').close()\nwhile True: pass"))
 
-    async def cancel_one(bench, brief):
-        first = asyncio.create_task(bench.measure(brief, endless, "train", 0, 1000))
-        dropped = asyncio.create_task(bench.measure(brief, endless, "train", 0, 1000))
-        last = asyncio.create_task(bench.measure(brief, algorithm(body("return x")), "train", 0, 9))
+    async def cancel_one(bench, task_info):
+        first = asyncio.create_task(bench.measure(task_info, endless, "train", 0, 1000))
+        dropped = asyncio.create_task(bench.measure(task_info, endless, "train", 0, 1000))
+        last = asyncio.create_task(
+            bench.measure(task_info, algorithm(body("return x")), "train", 0, 9)
+        )
         await asyncio.to_thread(eventually, lambda: list(temporary.glob("*/scratch/started")))
         before = processes_with(temporary)
         dropped.cancel()
@@ -83,7 +85,7 @@ def test_cancelling_kills_the_child_and_the_queue_goes_on(tmp_path, temporary):
         assert not set(before) & set(processes_with(temporary))
 
     with Running(write_task(tmp_path)) as running:
-        asyncio.run(cancel_one(running.bench, running.brief))
+        asyncio.run(cancel_one(running.client, running.task_info))
     assert not processes_with(temporary)
     assert not list(temporary.iterdir())
 

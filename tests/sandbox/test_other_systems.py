@@ -5,12 +5,12 @@ import os
 import sys
 
 import pytest
-from benches import Running, write_task
+from task_files import Running, write_task
 
 from stable_aad.core.errors import TaskError
-from stable_aad.sandbox import macos
-from stable_aad.sandbox.access import Access
-from stable_aad.sandbox.confinement import prove_confinement
+from stable_aad.sandbox.confine import macos
+from stable_aad.sandbox.confine.access import Access
+from stable_aad.sandbox.confine.self_test import prove_confinement
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-ins are for Linux")
 
@@ -25,11 +25,11 @@ def site(tmp_path, monkeypatch):
 def test_without_libseccomp_nothing_runs_unless_it_is_unconfined(site, tmp_path):
     (site / "pyseccomp.py").write_text("raise RuntimeError('Unable to find libseccomp')")
     path = write_task(tmp_path / "task")
-    with Running(path) as bench, pytest.raises(TaskError, match="cannot run confined"):
-        bench.run("return x")
-    with Running(path, confined=False) as bench:
-        assert bench.run("return x").scores == (1, 2)
-        assert bench.run("while True: pass", limit=0.05).cause == "time"
+    with Running(path) as running, pytest.raises(TaskError, match="cannot run confined"):
+        running.run("return x")
+    with Running(path, confined=False) as running:
+        assert running.run("return x").scores == (1, 2)
+        assert running.run("while True: pass", limit=0.05).cause == "time"
         proof = asyncio.run(prove_confinement())
     assert not proof.ok
     assert "libseccomp2" in proof.gaps[0]
@@ -50,10 +50,10 @@ def test_a_child_can_start_again_through_a_program_like_sandbox_exec(site, tmp_p
     program.chmod(0o755)
     (site / "sitecustomize.py").write_text(
         "from stable_aad.sandbox import linux, macos\n"
-        f"linux.Jail = lambda access, scratch: macos.Jail(access, scratch, '{program}')\n"
+        f"linux.LinuxJail = lambda access, scratch: macos.MacJail(access, scratch, '{program}')\n"
     )
-    with Running(write_task(tmp_path / "task")) as bench:
-        assert bench.run("return x * 2").scores == (2, 4)
+    with Running(write_task(tmp_path / "task")) as running:
+        assert running.run("return x * 2").scores == (2, 4)
     assert "(deny default)" in (tmp_path / "profile").read_text()
 
 

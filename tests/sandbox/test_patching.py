@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from benches import Running, write_task
 from exported import imported
+from task_files import Running, write_task
 
 from stable_aad import api
 

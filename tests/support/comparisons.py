@@ -1,10 +1,10 @@
 """Comparisons made from given values, with nothing run."""
 
-from stable_aad.reports.comparison_data import Entrant, Outcome, Protocol
-from stable_aad.reports.comparison_published import figures
-from stable_aad.reports.statistics import summarise
+from stable_aad.reports.comparison.data import Conditions, Entrant, Outcome
+from stable_aad.reports.comparison.published import figures
+from stable_aad.reports.comparison.statistics import summarise
 
-PAPERS = Protocol(
+PAPERS = Conditions(
     task="constrained",
     indicator="igd+",
     runs=20,

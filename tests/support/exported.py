@@ -6,7 +6,7 @@ import subprocess
 import sys
 import uuid
 
-from benches import write_task
+from task_files import write_task
 
 _BLOCK_US = "import sys; sys.modules['stable_aad'] = None\n"
 

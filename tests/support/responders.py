@@ -8,8 +8,8 @@ import pytest
 
 from stable_aad.core.errors import ProviderError
 from stable_aad.core.settings import ModelSettings
-from stable_aad.models.dialects import DIALECTS
-from stable_aad.models.providers import open_responder
+from stable_aad.models.providers.dialects import DIALECTS
+from stable_aad.models.providers.registry import open_responder
 
 KEY = "sk-made-up-for-this-test-0123456789"
 

@@ -4,7 +4,8 @@ from statistics import fmean, median, stdev
 
 from stable_aad.checkpoints.calls import Usage
 from stable_aad.core.settings import Settings
-from stable_aad.reports import comparison_data, experiment_data
+from stable_aad.reports.comparison import data as comparison_data
+from stable_aad.reports.experiment import data as experiment_data
 
 
 def _method(name, values):

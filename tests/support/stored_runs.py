@@ -12,9 +12,9 @@ from stable_aad.checkpoints.records import pack
 from stable_aad.checkpoints.store import Header, RunStore
 from stable_aad.core.algorithm import Algorithm, Candidate, Component, Insight
 from stable_aad.core.audit import Audit, Standing
-from stable_aad.core.brief import Brief, Role, TaskRef
 from stable_aad.core.evaluator import Evaluation
 from stable_aad.core.settings import Settings
+from stable_aad.core.task_info import ComponentInfo, TaskInfo, TaskRef
 
 
 def made(number, fitness, parents=(), parts=None, **fields):
@@ -75,16 +75,20 @@ def call(place, prompt, reply, model="scripted"):
     )
 
 
-def stored(folder, candidates=(), audit=None, calls=(), reason=None, brief=None, **settings):
-    """`brief` holds fields of the task's brief. A run with an audit is finished."""
+def stored(folder, candidates=(), audit=None, calls=(), reason=None, task_info=None, **settings):
+    """`task_info` holds fields of the task's task_info. A run with an audit is finished."""
     names = candidates[0].algorithm.components if candidates else ["f"]
     usual = {"name": "toy", "description": "A task.", "train": ("one",), "holdout": ("two",)}
-    roles = tuple(Role(name=name, signature=f"{name}(x)", purpose="A part.") for name in names)
+    roles = tuple(
+        ComponentInfo(name=name, signature=f"{name}(x)", purpose="A part.") for name in names
+    )
     header = Header(
         id="0123abcd",
         created="2026-01-02T03:04:05+00:00",
         task=TaskRef(source=str(folder.parent / "my tasks" / "toy.py")),
-        brief=Brief(roles=roles, starters={}, fingerprint="", **usual | (brief or {})),
+        task_info=TaskInfo(
+            components=roles, starters={}, fingerprint="", **usual | (task_info or {})
+        ),
         seed=0,
     )
     phases = {c.id: c.phase for c in candidates}

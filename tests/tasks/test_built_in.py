@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from in_process import run
 
-from stable_aad.tasks import InvalidSolution, adapter
+from stable_aad.tasks import InvalidSolution
 from stable_aad.tasks.constrained import task as constrained
+from stable_aad.tasks.moea import adapter
 from stable_aad.tasks.surrogate import task as surrogate
 
 TASKS = {

@@ -3,12 +3,13 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from stable_aad.core.errors import UsageError
-from stable_aad.tasks import adapter, get_problem
+from stable_aad.tasks import get_problem
 from stable_aad.tasks.competitors import genetic, krvea
 from stable_aad.tasks.competitors.common import lattice
 from stable_aad.tasks.competitors.kriging import Kriging
 from stable_aad.tasks.constrained import task as constrained
 from stable_aad.tasks.indicators import igd_plus
+from stable_aad.tasks.moea import adapter
 from stable_aad.tasks.surrogate import task as surrogate
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

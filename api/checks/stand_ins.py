@@ -1,0 +1,59 @@
+"""Components that `check` makes up, to see how a task treats code that it did not expect."""
+
+import ast
+from collections.abc import Iterator
+from random import Random
+
+from ...core.algorithm import Algorithm, Component
+from ...core.code.constants import constants, perturbed, rewrite
+from ...core.code.syntax import parse
+from ...core.task_info import ComponentInfo, TaskInfo
+
+CALLED = "A stand-in was called"
+
+
+def raising(role: ComponentInfo) -> Component:
+    """It takes the arguments that the signature promises a model, and ends the attempt.
+
+    It exits, so that an `except Exception` in `solve` does not hide the call.
+    """
+    return _module(role, f"raise SystemExit({CALLED!r})")
+
+
+def all_raising(task_info: TaskInfo) -> Algorithm:
+    return Algorithm(components={role.name: raising(role) for role in task_info.components})
+
+
+def returning(role: ComponentInfo, value: str) -> Component:
+    return _module(role, f"return {value}")
+
+
+def variants(algorithm: Algorithm, count: int) -> Iterator[Algorithm]:
+    """With all its tunable numbers changed. There are none if it has no such number."""
+    for rng in map(Random, range(count)):
+        changed = {
+            name: Component(code=rewrite(code, {c: perturbed(c.value, rng) for c in found}))
+            for name, code in algorithm.code.items()
+            if (found := constants(code))
+        }
+        if changed:
+            yield algorithm.replacing(changed)
+
+
+def _module(role: ComponentInfo, body: str) -> Component:
+    return Component(code=f"def {role.name}({_parameters(role.signature)}):\n    {body}\n")
+
+
+def _parameters(signature: str) -> str:
+    """Without annotations or defaults, which may name anything. Prose gives any arguments."""
+    rest = signature[signature.index("(") :]
+    for end in (index + 1 for index, character in enumerate(rest) if character == ")"):
+        match parse(f"def f{rest[:end]}: pass"):
+            case ast.Module(body=[ast.FunctionDef(args=arguments)]):
+                for node in ast.walk(arguments):
+                    if isinstance(node, ast.arg):
+                        node.annotation = None
+                arguments.defaults = [ast.Constant(None) for _ in arguments.defaults]
+                arguments.kw_defaults = [v and ast.Constant(None) for v in arguments.kw_defaults]
+                return ast.unparse(arguments)
+    return "*arguments, **options"

@@ -1,0 +1,1 @@
+"""The commands that make, continue and read a run."""

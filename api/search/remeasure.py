@@ -1,0 +1,165 @@
+"""Measuring a run's candidates again, so that it goes on with every reply on the task as it is."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from ...core.algorithm import Algorithm, Candidate, digest
+from ...core.archive import best_measured, duplicate
+from ...core.errors import Fault, UsageError
+from ...core.evaluator import LEAST_TIME_LIMIT, STARTER_TIME_LIMIT, combine, default_time_limit
+from ...core.remeasurement import RESULT_FIELDS, Remeasurement, with_result
+from ...core.seeds import seeds
+from ...core.task_info import Measurement, Split, TaskInfo
+from ...evaluation.client import TaskClient
+from ...graph.methods import archive_of
+from ...nodes.runtime.context import RunContext
+from .task_changes import difference
+
+_log = logging.getLogger(__name__)
+
+
+async def remeasure(run: RunContext, client: TaskClient, now: TaskInfo, change: str | None) -> None:
+    """`change` is the one that was noticed, if any. Until the end, only measurements are stored."""
+    if now.names != run.task_info.names:
+        raise UsageError(
+            f"The run's designs have the components {', '.join(run.task_info.names)}, and the"
+            f" task now has {', '.join(now.names)}. Restore them, or start a new run."
+        )
+    await _Remeasuring(run, client, now).complete(change)
+
+
+class _Remeasuring:
+    def __init__(self, run: RunContext, client: TaskClient, now: TaskInfo) -> None:
+        self._run, self._client, self._now = run, client, now
+        self._store, self._settings = run.store, run.store.settings()
+        self._candidates = dict(run.store.records.candidates())
+        self._seeds = seeds(run.header.seed, "evaluation", self._settings.repeats)
+        self._after = run.store.records.frontier()
+        # An interrupted attempt's measurements serve again only under the same conditions.
+        limits = self._settings.model_dump(include={"time_limit", "memory_mb"})
+        conditions = [run.scale, now.model_dump(mode="json"), client.inputs.digests, limits]
+        self._place = replace(self._after, detail=f"remeasuring/{digest(conditions)}")
+        self._measured: set[str] = set()
+
+    async def complete(self, change: str | None) -> None:
+        change = change or await self._unnoticed_change()
+        everyone = list(self._candidates.values())
+        due = [c for c in everyone if c.source in ("measured", "failed") and c.algorithm.components]
+        if not change:
+            due = [c for c in due if c.source == "failed"]
+        reason = change or "they had failed"
+        if change:
+            _log.info("Measuring %d algorithms again, because %s.", len(due), change)
+        else:
+            _log.info("No score has moved. Failed algorithms to try again: %d.", len(due))
+        await self._measure_all([c for c in due if c.operator == "start"], STARTER_TIME_LIMIT)
+        limit = self._default_time_limit() or LEAST_TIME_LIMIT
+        await self._measure_all([c for c in due if c.operator != "start"], limit)
+        if change:
+            await self._inherit([c for c in everyone if c.source == "inherited"], limit)
+        if change or due:
+            self._commit(reason)
+        else:
+            self._store.records.remove(self._place)
+        self._store.set_must_remeasure(False)
+
+    async def _unnoticed_change(self) -> str | None:
+        """No file shows a change to a database, say, so the best algorithm runs once more."""
+        if self._settings.repeats != self._run.repeats:
+            return "of a change in --repeats"
+        if (best := best_measured(self._candidates.values())) is None:
+            return "none of them worked"
+        runs = (self._one(best.algorithm, "train", s, STARTER_TIME_LIMIT) for s in self._seeds)
+        again = combine(self._seeds, await asyncio.gather(*runs))
+        now = Measurement(scores=again.by_instance, cause=again.cause)
+        moved = difference(Measurement(scores=best.scores), now)
+        return "the task gives other scores now" if moved else None
+
+    async def _measure_all(self, candidates: Sequence[Candidate], limit: float) -> None:
+        async def measure(candidate: Candidate) -> None:
+            first, *rest = self._seeds  # one at first, since a failure may take the whole limit
+            runs = [await self._one(candidate.algorithm, "train", first, limit)]
+            if runs[0].error is None:
+                others = (self._one(candidate.algorithm, "train", seed, limit) for seed in rest)
+                runs += await asyncio.gather(*others)
+            result = combine(self._seeds, runs)
+            self._candidates[candidate.id] = with_result(candidate, result, self._now)
+            self._measured.add(candidate.id)
+            if len(self._measured) % 10 == 0:
+                _log.info("Measured again so far: %d.", len(self._measured))
+
+        await asyncio.gather(*map(measure, self._distinct(candidates)))
+
+    def _distinct(self, candidates: Sequence[Candidate]) -> Iterable[Candidate]:
+        """Failures can repeat each other's code. Those that do become duplicates."""
+        first = {self._candidates[name].code_hash: name for name in self._measured}
+        for c in candidates:
+            if (twin := first.setdefault(c.code_hash, c.id)) == c.id:
+                yield c
+            else:
+                self._candidates[c.id] = duplicate(c, twin)
+
+    async def _inherit(self, heirs: Sequence[Candidate], limit: float) -> None:
+        """An heir takes its parent's new fitness, if it has one and the heir passes its trial."""
+        (seed,) = seeds(self._run.header.seed, "trial", 1)
+        trials = await asyncio.gather(
+            *(self._one(c.algorithm, "trial", seed, limit) for c in heirs)
+        )
+        for heir, trial in zip(heirs, trials, strict=True):
+            parent = self._candidates[heir.same_as or ""]
+            if trial.error is None and parent.loss is not None:
+                borrowed = {"fitness": parent.fitness, "loss": parent.loss}
+                self._candidates[heir.id] = heir.model_copy(update=borrowed)
+            else:
+                await self._measure_all([heir], limit)
+
+    async def _one(self, code: Algorithm, split: Split, seed: int, default: float) -> Measurement:
+        limit = self._settings.time_limit or self._now.time_limit or default
+        return await self._run.measure(self._place, code, split, seed, limit, task_info=self._now)
+
+    def _default_time_limit(self) -> float | None:
+        starts = (c for c in self._candidates.values() if c.operator == "start" and c.scores)
+        seconds = [c.cpu_seconds for c in starts]
+        return default_time_limit(seconds) if seconds else None
+
+    def _commit(self, reason: str) -> None:
+        run, store, everyone = self._run, self._store, list(self._candidates.values())
+        archive = archive_of(everyone, self._settings)
+        if not archive and any(c.loss is not None for c in store.records.candidates().values()):
+            error = Counter(c.error for c in everyone if c.error).most_common(1)[0][0]
+            store.records.remove(self._place)  # the mend may be one that no file shows
+            raise Fault(
+                "No algorithm works on the task as it is now, so the run keeps its old scores."
+                f" Most fail with:\n{error}"
+            )
+        remeasurement = Remeasurement(
+            tick=self._after.tick,
+            reason=reason,
+            measured=len(self._measured),
+            before=run.task_info,
+            repeats=self._settings.repeats,
+            results={c.id: c.model_dump(mode="json", include=RESULT_FIELDS) for c in everyone},
+            archive=[member.id for member in archive],
+            default_time_limit=self._default_time_limit(),
+        )
+        header = run.header.model_copy(update={"task_info": self._now})
+        with store.db.atomic():
+            if not archive and (mended := self._new_starters()):
+                store.change_settings(store.records.last_phase() + 1, self._settings, mended)
+            store.records.add_remeasurement(self._after, remeasurement)
+            store.set_header(header)
+            store.set_inputs(self._client.inputs)
+            store.set_stale_from(self._after.tick)
+            store.set_must_remeasure(False)
+            store.set_status("paused")
+        run.header, run.scale = header, run.scale + 1
+        _log.info("%s", remeasurement.text)
+
+    def _new_starters(self) -> dict[str, Algorithm]:
+        """Where no starting algorithm worked, their code may be what was mended."""
+        old = {algorithm.code_hash for algorithm in self._run.task_info.starters.values()}
+        new = {name: a for name, a in self._now.starters.items() if a.code_hash not in old}
+        return new if self._candidates else {}

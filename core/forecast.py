@@ -1,0 +1,270 @@
+"""The forecast of what a run will use: a range, which the run's own use corrects."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+from .amounts import count, estimate_tokens, significant
+from .audit import SIZES
+from .baselines import partevo
+from .operator import parents_wanted
+from .settings import OFFLINE, Settings, Step
+from .task_info import TaskInfo
+
+_INSTRUCTIONS = 600
+"""Tokens of each prompt, beside the task's description."""
+_FULL_COMPONENTS = 3
+"""A model writes no more for an algorithm of many components than for one of this many."""
+_ANALYSED = 12
+"""A recommendation shows the strengths and drawbacks of this many, and only the others' ideas."""
+
+_Step = tuple[Step, float, float, float]
+"""Its calls; then for one call, the tokens of code and analysis that it shows and asks for."""
+
+
+@dataclass(frozen=True)
+class _Assumptions:
+    """One end of the range. Lengths are in tokens. docs/settings.md lists them."""
+
+    component: int
+    growth: float
+    """A design is at least this many times as long as the task's starting algorithms."""
+    semantics: int
+    """A component's idea, strength and drawback."""
+    prose: int
+    """Of a reply, beside its code or analysis."""
+    thinking: int
+    """Of a reply, with the setting `thinking`."""
+    measured: float
+    """The share of STABLE's offspring that use an evaluation, and do not inherit."""
+    repaired: float
+    cached: float
+    """The share of the input."""
+    drift: float
+    """What the rest of a run uses, over what its past suggests. Designs grow as it goes."""
+
+
+_SHORT = _Assumptions(
+    component=800, growth=1, semantics=150, prose=100, thinking=500,
+    measured=0.8, repaired=0, cached=0.6, drift=0.8,
+)  # fmt: skip
+_LONG = _Assumptions(
+    component=2200, growth=1.5, semantics=220, prose=300, thinking=4000,
+    measured=0.55, repaired=0.1, cached=0, drift=1.8,
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Use:
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class Range:
+    low: Use
+    high: Use
+
+    def __str__(self) -> str:
+        low, high = self.low, self.high
+        text = (
+            f"{_span(f'{low.calls:,}', f'{high.calls:,}')} calls,"
+            f" {_span(count(low.input_tokens), count(high.input_tokens))} tokens in and"
+            f" {_span(count(low.output_tokens), count(high.output_tokens))} out"
+        )
+        if low.cost is None or high.cost is None:
+            return text
+        return f"{text}, costing {_span(significant(low.cost, 3), significant(high.cost, 3))}"
+
+
+@dataclass(frozen=True)
+class Forecast(Use):
+    """Its own calls and tokens are the middle of the range, and its cost has no cache discount."""
+
+    low: Use
+    high: Use
+    evaluations: int
+    trials: int
+    audit_evaluations: int
+    """The audit's work, in evaluations of the run's own size. It is outside the budget."""
+
+
+class _Calls(NamedTuple):
+    step: Step
+    calls: float
+    input_tokens: float
+    output_tokens: float
+
+
+def estimate(task_info: TaskInfo, settings: Settings) -> Forecast:
+    ends = forecast(task_info, settings)
+    both = total([ends.low, ends.high])
+    tokens_in, tokens_out = both.input_tokens // 2, both.output_tokens // 2
+    offspring = fmean(_offspring(settings, end, settings.evaluations) for end in (_SHORT, _LONG))
+    return Forecast(
+        calls=both.calls // 2,
+        input_tokens=tokens_in,
+        output_tokens=tokens_out,
+        cost=settings.cost(tokens_in, 0, tokens_out),
+        low=ends.low,
+        high=ends.high,
+        evaluations=settings.evaluations,
+        trials=round(_written(task_info, settings) + offspring),
+        audit_evaluations=math.ceil(_audit_passes(task_info, settings) / settings.repeats),
+    )
+
+
+def forecast(task_info: TaskInfo, settings: Settings, *, shared_start: bool = False) -> Range:
+    """Before anything is spent. With `shared_start`, another run pays for the first population."""
+
+    def use(end: _Assumptions) -> Use:
+        calls = _calls(task_info, settings, end, settings.evaluations)
+        own = (c for c in calls if not (shared_start and c.step == "write"))
+        return _priced(own, settings, end.cached)
+
+    return Range(use(_SHORT), use(_LONG))
+
+
+def corrected(
+    task_info: TaskInfo,
+    settings: Settings,
+    used: int,
+    spent: Use,
+    cached_tokens: int,
+    *,
+    under_way: bool,
+) -> Range:
+    """For the whole of a run that has spent this much, and whose ended phases `used` evaluations.
+
+    With `under_way`, the spending may include any part of the next phase's.
+    """
+    searched = max(used - settings.population, 0)
+    trust = searched / (searched + settings.population / 2)
+
+    def use(end: _Assumptions, done: int) -> Use:
+        cached = cached_tokens / spent.input_tokens if trust and spent.input_tokens else end.cached
+        past = _calls(task_info, settings, end, min(done, settings.evaluations))
+        whole = _calls(task_info, settings, end, settings.evaluations)
+
+        def rest(figure: str) -> list[float]:
+            own, expected = getattr(spent, figure), sum(getattr(c, figure) for c in past)
+            factor = end.drift * (own / expected) ** trust if trust and own and expected else 1
+            pairs = zip(whole, past, strict=True)
+            return [factor * (getattr(a, figure) - getattr(b, figure)) for a, b in pairs]
+
+        figures = map(rest, ("calls", "input_tokens", "output_tokens"))
+        return total(
+            [spent, _priced(map(_Calls, (c.step for c in whole), *figures), settings, cached)]
+        )
+
+    ahead = settings.population if under_way and spent.calls else 0
+    return Range(use(_SHORT, used + ahead), use(_LONG, used))
+
+
+def total(uses: Iterable[Use]) -> Use:
+    parts = list(uses)
+    costs = [part.cost for part in parts if part.cost is not None]
+    return Use(
+        sum(part.calls for part in parts),
+        sum(part.input_tokens for part in parts),
+        sum(part.output_tokens for part in parts),
+        sum(costs) if costs else None,
+    )
+
+
+def _span(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"
+
+
+def _priced(steps: Iterable[_Calls], settings: Settings, cached: float) -> Use:
+    def use(step: _Calls) -> Use:
+        model = settings.for_step(step.step)
+        cost = model.cost(step.input_tokens, cached * step.input_tokens, step.output_tokens)
+        return Use(round(step.calls), round(step.input_tokens), round(step.output_tokens), cost)
+
+    return total(map(use, steps))
+
+
+def _written(task_info: TaskInfo, settings: Settings) -> int:
+    """The members of the first population that the model writes."""
+    given = len(settings.start) + (0 if settings.from_scratch else len(task_info.starters))
+    return max(min(settings.population, settings.evaluations) - given, 0)
+
+
+def _offspring(settings: Settings, end: _Assumptions, evaluations: int) -> float:
+    return max(evaluations - settings.population, 0) / (end.measured if settings.inheritance else 1)
+
+
+def _calls(
+    task_info: TaskInfo, settings: Settings, end: _Assumptions, evaluations: int
+) -> list[_Calls]:
+    """By step, what a run has asked of its models once it has used so many evaluations."""
+    n, size = len(task_info.components), min(settings.population, settings.evaluations)
+    starters = fmean([estimate_tokens(a.text()) for a in task_info.starters.values()] or [0])
+    code = max(min(n, _FULL_COMPONENTS) * end.component, end.growth * starters)
+    members, offspring = min(size, evaluations), _offspring(settings, end, evaluations)
+    written = max(members - (size - _written(task_info, settings)), 0)
+    search = _baseline_steps if settings.baseline else _stable_steps
+    steps: list[_Step] = [
+        ("write", written, 0, code),
+        ("infer", members + offspring if settings.insights else 0, code, n * end.semantics / 2),
+        ("repair", end.repaired * offspring, code, code / n),
+        *search(settings, end, n, offspring, code),
+    ]
+    header, calls = estimate_tokens(task_info.description) + _INSTRUCTIONS, []
+    for step, number, shown, asked in steps:
+        if (model := settings.for_step(step)).model != OFFLINE:
+            reply = asked + end.prose + (end.thinking if model.thinking else 0)
+            calls.append(_Calls(step, number, number * (header + shown), number * reply))
+    return calls
+
+
+def _stable_steps(
+    settings: Settings, end: _Assumptions, n: int, offspring: float, code: float
+) -> Iterator[_Step]:
+    size = settings.population
+    lower = offspring * settings.levels.count("lower") / len(settings.levels)
+    upper = offspring - lower
+    upper_phases, lower_phases = upper / size, lower / (n * parents_wanted(size, n, True))
+    archive = 2 * size * n * end.semantics
+    for level, part in ((upper, code), (lower, code / n)):
+        yield "crossover", level / 2, 2 * part, part
+        yield "mutate", level / 2, part, part
+    abridged = archive * (1 + 2 * min(1, _ANALYSED / (2 * size))) / 3
+    yield "recommend_algorithm", lower if n > 1 else 0, abridged + code / n, 0
+    yield "select", upper_phases + lower_phases, archive, 0
+    yield "recommend_clusters", upper_phases + n * lower_phases, archive / 4, 0
+
+
+def _baseline_steps(
+    settings: Settings, end: _Assumptions, n: int, offspring: float, code: float
+) -> Iterator[_Step]:
+    if settings.method != "partevo":
+        yield "rewrite", offspring, (1.5 if settings.method == "eoh" else 1) * code, code
+        return
+    size = settings.population
+    drawn = min(size, partevo.NICHES * partevo.PARENTS_PER_NICHE)
+    generations = offspring / (3 * drawn + size)
+    yield "summarise", generations, partevo.SUMMARY_ENTRIES * end.semantics, 0
+    yield "critique", generations * drawn, code, 0
+    yield "rewrite", generations * drawn, code, code  # re
+    yield "rewrite", generations * drawn, code + partevo.ARCHIVE_SIZE * end.semantics, code  # se
+    yield "rewrite", generations * (drawn + size), 3 * code, code  # cc and lge
+
+
+def _audit_passes(task_info: TaskInfo, settings: Settings) -> float:
+    """At most this many passes over the training instances, or as many other instances."""
+    if settings.audit == "off":
+        return 0
+    size = SIZES[settings.audit]
+    reported = 2 + (
+        len(task_info.components) if size.contributions and len(task_info.components) > 1 else 0
+    )
+    holdout = 2 * size.holdout_seeds * len(task_info.holdout) / len(task_info.train)
+    finalists = size.measured + size.heirs + 1
+    contest = 2 * size.contest_seeds[-1]
+    return finalists * size.final_seeds + contest + reported * size.report_seeds + holdout

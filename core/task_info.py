@@ -1,0 +1,85 @@
+"""What the search knows of a task: plain data, stored with the run."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from .algorithm import Algorithm, Component, Value
+
+Split = Literal["trial", "train", "holdout"]
+Cause = Literal["exception", "invalid", "time", "memory", "crash", "output", "budget"]
+
+SCORING_REVISION = 2
+"""Raise it when a change to this package can move any algorithm's score, on any task."""
+
+
+class TaskRef(Value):
+    """How to load a task."""
+
+    source: str
+    """The name of a built-in task, or the absolute path of a Python file."""
+    options: dict[str, JsonValue] = {}
+    """Keyword arguments for a built-in task, such as `train` and `holdout`."""
+
+
+class ComponentInfo(Value):
+    """One of the task's components, as the model is told of it."""
+
+    name: str
+    signature: str
+    purpose: str
+    start: Component | None = None
+    """The component's own starting code, if the task gives one."""
+
+
+class TaskInfo(Value):
+    name: str
+    description: str
+    components: tuple[ComponentInfo, ...]
+    starters: dict[str, Algorithm]
+    named: dict[str, Algorithm] = {}
+    """Algorithms that users can name but a search does not start from."""
+    train: tuple[str, ...]
+    """The instances' names. They are for people, and never go in a prompt."""
+    holdout: tuple[str, ...] = ()
+    maximize: bool = False
+    time_limit: float | None = None
+    calibration: dict[str, list[dict[str, JsonValue]]] = {}
+    """By split, what `Task.calibrate` gave for each instance."""
+    fingerprint: str
+    """Of the code in the task's file, and of a built-in task's options. `Inputs` has the rest."""
+    revision: int = 1
+    """The `SCORING_REVISION` of the version that described it."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(role.name for role in self.components)
+
+    def loss(self, fitness: float) -> float:
+        return -fitness if self.maximize else fitness
+
+
+class Inputs(Value):
+    """What a task's scores depend on beside its own file: data, modules, programs, libraries."""
+
+    folder: str = ""
+    """The task's, so that the files can be found after it was moved or copied."""
+    digests: dict[str, str | None] = {}
+    """By absolute path, or by a phrase for what is no file. None marks the task's own output."""
+
+    def agrees_with(self, other: "Inputs") -> bool:
+        shared = self.digests.items()
+        return all(ours is None or other.digests.get(name) in (ours, None) for name, ours in shared)
+
+
+class Measurement(Value):
+    """One algorithm's result on one split with one seed."""
+
+    scores: tuple[float, ...] = ()
+    """One per instance; empty after a failure."""
+    cpu_seconds: float = 0.0
+    cause: Cause | None = None
+    error: str | None = None
+    """What went wrong, in words that a model can repair from. It never names an instance."""
+    sketches: tuple[JsonValue, ...] = ()
+    """If asked for, what `Task.sketch` gave for each instance."""

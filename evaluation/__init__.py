@@ -1,0 +1,1 @@
+"""Loading a task in worker processes, and measuring algorithms on it."""

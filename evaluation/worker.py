@@ -1,0 +1,186 @@
+"""A worker's jobs: the trusted half of a task, which holds the oracle and the score."""
+
+import os
+import re
+import sys
+from functools import cached_property
+from pathlib import Path
+
+from ..core.code.syntax import MAX_CODE_CHARS
+from ..core.errors import TaskError, UsageError, changed_meanwhile
+from ..core.task_info import Inputs, Measurement, Split, TaskInfo, TaskRef
+from ..sandbox.candidate import folders
+from ..sandbox.candidate.failures import Failure
+from ..sandbox.candidate.launcher import Launcher
+from ..sandbox.candidate.process import CandidateProcess, Program
+from ..sandbox.candidate.shipping import Shipper, Unshippable
+from ..sandbox.confine.access import Unconfinable, access_to
+from ..sandbox.seeding import seed_everything
+from ..sandbox.workers.worker import Json
+from ..tasks.task import InvalidSolution
+from .description import describe
+from .files import declared_paths, inventory
+from .fingerprint import content
+from .inputs import Watch
+from .loading import load
+from .scoring import InstanceRun
+from .validation import component_name
+
+WORST = 1e300
+"""A score beyond this, such as the largest float as a penalty, is cut so that it can be summed."""
+
+
+class TaskWorker:
+    def __init__(
+        self,
+        folder: Path,
+        ref: Json,
+        confined: bool,
+        memory_mb: int,
+        declared: list[str] | None = None,
+    ) -> None:
+        self._folder = folder
+        self._confined = confined
+        self._memory_mb = memory_mb
+        self._loaded = loaded = load(TaskRef.model_validate(ref), folder, declared)
+        self._task = task = loaded.task
+        self._watch = Watch(loaded)
+        self._access = access_to(loaded.files.values(), [Path.cwd(), loaded.folder])
+        shipper = Shipper(self._access, secret=task)
+        try:
+            self._program = Program(shipper, task.solve, InvalidSolution, task.oracle is not None)
+        except Unshippable as error:
+            raise UsageError(f"`solve` cannot be sent to a candidate's process: {error}.") from None
+        (folder / "work").mkdir()
+        folders.link(folder / "work", loaded.files)
+        os.chdir(folder / "work")
+
+    def __call__(self, job: Json) -> Json:
+        actions = {
+            "describe": self._describe,
+            "measure": self._measure,
+            "inventory": self._inventory,
+            "identify": self._identify,
+        }
+        return actions[job.pop("do")](**job)
+
+    def _inventory(self) -> Json:
+        paths, declared = inventory(self._loaded), declared_paths(self._loaded)
+        return {"paths": list(map(str, paths)), "declared": list(map(str, declared))}
+
+    def _identify(self) -> Json:
+        """Equal on two machines if the task and what it reads from its folder arrived whole."""
+        loaded = self._loaded
+        read = [content(path, loaded.wording) for path in loaded.neighbours]
+        return {"identity": [loaded.fingerprint, sorted(read)]}
+
+    def _describe(self, stored: Json | None, inputs: Json | None, first: bool) -> Json:
+        if first and self._loaded.made_files:
+            return {}
+        task_info, old = describe(self._loaded), TaskInfo.model_validate(stored) if stored else None
+        now, changes = self._watch.survey(None if inputs is None else Inputs(**inputs))
+        if old and old.fingerprint != task_info.fingerprint:
+            changes = [", ".join(file.name for file in self._loaded.sources) or "its problems"]
+        same = old and not changes and old.revision == task_info.revision
+        calibration = old.calibration if old and same else self._calibrate()
+        described = task_info.model_dump(mode="json") | {"calibration": calibration}
+        return {"task_info": described, "inputs": now.model_dump(), "changes": changes}
+
+    def _calibrate(self) -> dict[Split, list[Json]]:
+        if self._task.calibrate is None:
+            return {}
+        splits = self._loaded.splits
+        results: dict[Split, list[Json]] = {}
+        for split, instances in splits.items():
+            if split == "trial" and not len(self._task.trial):
+                results[split] = results["train"][:1]
+                continue
+            results[split] = [InstanceRun(self._task, *named).calibrate() for named in instances]
+        return results
+
+    @cached_property
+    def _launcher(self) -> Launcher:
+        try:
+            return Launcher(
+                self._folder / "scratch",
+                self._access,
+                confined=self._confined,
+                files=self._loaded.files,
+                preload=self._task.preload,
+            )
+        except Unconfinable as error:
+            raise TaskError(f"Candidates cannot run confined. {error}") from None
+
+    def _measure(
+        self,
+        fingerprint: str,
+        calibration: list[Json] | None,
+        code: dict[str, str],
+        split: Split,
+        seed: int,
+        time_limit: float,
+        only: int | None,
+        sketch: bool,
+    ) -> Json:
+        if fingerprint != self._loaded.fingerprint:
+            raise changed_meanwhile(self._loaded.name)
+        instances = self._loaded.splits[split]
+        numbers = range(len(instances)) if only is None else [range(len(instances))[only]]
+        cases = {
+            number: InstanceRun(
+                self._task, *instances[number], calibration[number] if calibration else {}
+            )
+            for number in numbers
+        }
+        if problem := self._unfit(code):
+            return Measurement(cause="invalid", error=problem).model_dump(mode="json")
+        process = CandidateProcess(
+            self._launcher,
+            self._program,
+            code,
+            seed=seed,
+            cpu_seconds=time_limit * max(1, len(cases) / len(self._loaded.splits["train"])),
+            memory_mb=self._memory_mb,
+        )
+        with self._watch.measurement():
+            result = self._run(process, cases, seed, sketch)
+        whole = result.error is None and split != "trial"
+        return result.model_dump(mode="json") | {"inputs": self._watch.news(whole)}
+
+    def _unfit(self, code: dict[str, str]) -> str | None:
+        for name in map(component_name, self._task.components):
+            if name not in code:
+                return f"The algorithm has no component `{name}`."
+            if len(code[name]) > MAX_CODE_CHARS:
+                return f"{name}.py is longer than the limit of {MAX_CODE_CHARS:,} characters."
+        return None
+
+    def _run(
+        self, process: CandidateProcess, cases: dict[int, InstanceRun], seed: int, sketch: bool
+    ) -> Measurement:
+        scores, sketches, name = [], [], ""
+        try:
+            with process:
+                for number in list(cases):
+                    case = cases.pop(number)  # and with it, its history
+                    name = case.name
+                    seed_everything(f"task {seed} {number}")
+                    case.play(process, seed)
+                    scores.append(max(-WORST, min(case.score(), WORST)))
+                    if sketch and self._task.sketch:
+                        sketches.append(case.sketch())
+        except Failure as failure:
+            error = failure.text(self._private(name))
+            return Measurement(cause=failure.cause, error=error, cpu_seconds=process.cpu_seconds)
+        return Measurement(
+            scores=tuple(scores), sketches=tuple(sketches), cpu_seconds=process.cpu_seconds
+        )
+
+    def _private(self, instance: str) -> dict[str, str]:
+        """What a model must not see in an error, as patterns and their replacements."""
+        places = [self._folder, self._loaded.folder, sys.prefix, sys.base_prefix]
+        paths = sorted((str(place) for place in places if len(Path(place).parts) > 2), key=len)
+        private = {re.escape(path): "..." for path in reversed(paths)}
+        if len(instance) > 2 and not instance.isdigit():
+            private[rf"(?i)(?<!\w){re.escape(instance)}(?!\w)"] = "<instance>"
+        return private

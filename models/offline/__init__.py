@@ -1,0 +1,1 @@
+"""The offline designer: rules that answer in place of a model."""

@@ -1,0 +1,1 @@
+"""The steps of EoH, PartEvo and plain sampling."""

@@ -1,0 +1,103 @@
+"""PartEvo's own steps. Each of its operators is one phase, so a generation is four."""
+
+from collections.abc import Sequence
+
+from ...checkpoints.place import Place
+from ...core import archive
+from ...core.algorithm import Candidate
+from ...core.baselines import partevo
+from ...core.code.similarity import structure_matrix
+from ...core.questions import Critique, Summarise
+from ...core.seeds import draws
+from ..offspring import place_of
+from ..runtime.context import RunContext
+from ..state import NicheState, OffspringState, Update
+from ..update_archive import end_phase
+from .rewrite import planned, rewritten
+
+
+def operator_of(state: NicheState) -> str:
+    return partevo.OPERATORS[(state["turn"] - 1) % len(partevo.OPERATORS)]
+
+
+async def partition(state: NicheState, run: RunContext) -> Update:
+    """Cluster the first population. Only algorithms that a fork adds make it happen again."""
+    phase, placed = state["phase"], [name for niche in state["niches"] for name in niche]
+    members = archive.ranked(run.candidates([*placed, *state["unplaced"]]))
+    seed = draws(run.settings(phase).seed, phase, 0, "partition").getrandbits(31)
+
+    def labelled() -> dict[str, int]:
+        matrix = structure_matrix([member.algorithm.text() for member in members])
+        return dict(zip([m.id for m in members], partevo.niche_labels(matrix, seed), strict=True))
+
+    labels = await run.compute(Place(phase, "partition"), "clusters", labelled)
+    niches: dict[int, list[str]] = {}
+    for name, label in labels.items():
+        niches.setdefault(label, []).append(name)
+    return {"niches": list(niches.values()), "unplaced": []}
+
+
+async def summarise(state: NicheState, run: RunContext) -> Update:
+    """The text stays in the record, where `_summary` finds it."""
+    place = Place(state["phase"], "summarise")
+    entries = partevo.evenly_spaced(run.candidates(state["archive"]))
+    await run.ask(
+        place, Summarise(run.prompt_context(place, state), entries, _summary(place.phase, run))
+    )
+    return {}
+
+
+async def draw_parents(state: NicheState, run: RunContext) -> Update:
+    operator, (best,) = operator_of(state), run.candidates(state["archive"][:1])
+    rng = draws(run.settings(state["phase"]).seed, state["phase"], 0, "parents")
+    matings = partevo.matings(operator, _niches(state, run), best, rng)
+    return planned(state, run, [(operator, [c.id for c in parents]) for parents in matings])
+
+
+async def critique(state: OffspringState, run: RunContext) -> Update:
+    await _critique(state, run)
+    return {}
+
+
+async def rewrite(state: OffspringState, run: RunContext) -> Update:
+    if state["operator"] == "re":
+        return await rewritten(state, run, await _critique(state, run))
+    if state["operator"] == "se":
+        return await rewritten(state, run, _summary(state["phase"], run))
+    return await rewritten(state, run)
+
+
+async def update_archive(state: NicheState, run: RunContext) -> Update:
+    phase, niches, unplaced = state["phase"], state.get("niches", []), state.get("unplaced", [])
+
+    def survive(offspring: Sequence[Candidate]) -> Update:
+        members = archive.updated(run.candidates(state["archive"]), offspring, partevo.ARCHIVE_SIZE)
+        update: Update = {"archive": [member.id for member in members]}
+        if state["level"] == "initial":
+            newcomers = [child.id for child in archive.ranked(offspring)]
+            return update | {"niches": niches, "unplaced": unplaced + newcomers}
+        rng = draws(run.settings(phase).seed, phase, 0, "survival")
+        renewed = (partevo.renewed(niche, offspring, rng) for niche in _niches(state, run))
+        return update | {"niches": [[member.id for member in niche] for niche in renewed]}
+
+    return end_phase(state, run, survive)
+
+
+def _niches(state: NicheState, run: RunContext) -> Sequence[partevo.Niche]:
+    """Without the members that failed when the run was measured again."""
+    working = (archive.ranked(run.candidates(niche)) for niche in state["niches"])
+    size = run.settings(state["phase"]).population
+    return list(filter(None, working)) or [run.candidates(state["archive"][:size])]
+
+
+async def _critique(state: OffspringState, run: RunContext) -> str:
+    """Asked once, and from then on read from the record."""
+    place = place_of(state, "critique")
+    parent, best = run.candidates([state["parents"][0], state["archive"][0]])
+    return await run.ask(place, Critique(run.prompt_context(place, state), parent, best))
+
+
+def _summary(phase: int, run: RunContext) -> str:
+    """The latest from before a phase."""
+    stored = (run.store.records.get(Place(p, "summarise")) for p in reversed(range(phase)))
+    return next((record["answer"] for record in stored if record), "")

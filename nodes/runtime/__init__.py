@@ -1,0 +1,1 @@
+"""What nodes reach the world through."""

@@ -1,0 +1,104 @@
+"""What `stable compare` found, with every run's value. It is saved as `comparison.json`."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import ValidationError
+
+from ...core.algorithm import Value
+from ...core.errors import UsageError
+
+COMPARISON = "comparison.json"
+
+TaskName = Literal["constrained", "surrogate"]
+Indicator = Literal["igd+", "hv"]
+Mark = Literal["+", "-", "="]
+"""The marked algorithm is better than the first, worse than it, or not shown to differ."""
+
+
+class Conditions(Value):
+    task: TaskName
+    indicator: Indicator
+    runs: int
+    evaluations: int
+    population: int
+    """In the surrogate task, the size of the starting sample."""
+    seed: int
+    time_limit: float
+    """CPU seconds for one run of an algorithm made of components."""
+
+    @property
+    def maximize(self) -> bool:
+        return self.indicator == "hv"
+
+
+class Entrant(Value):
+    """One of the algorithms that ran."""
+
+    name: str
+    source: str
+    """As the user gave it."""
+    code_hash: str
+    population: int
+    trained_on: tuple[str, ...] | None
+    """The problems that its search scored it on; None if that is not known."""
+
+
+class Outcome(Value):
+    """One run."""
+
+    seed: int
+    status: Literal["scored", "infeasible", "failed"]
+    value: float | None = None
+    """Only a scored run has one."""
+    error: str | None = None
+    cpu_seconds: float = 0.0
+
+
+class Cell(Value):
+    """One algorithm's runs on one problem. Mean, sd and median are of the scored runs."""
+
+    algorithm: str
+    problem: str
+    trained: bool
+    outcomes: tuple[Outcome, ...]
+    mean: float | None
+    sd: float | None
+    median: float | None
+    infeasible: int
+    failed: int
+    p_value: float | None
+    """Against the first algorithm. None for that one, and where the runs are too few to test."""
+    mark: Mark | None
+    best: bool
+    """It has the fewest unscored runs on the problem, and among those the best mean."""
+
+
+class Figure(Value):
+    """A cell of the paper's tables: published, and not rerun. None where the paper has NaN."""
+
+    algorithm: str
+    problem: str
+    mean: float | None
+    sd: float | None
+
+
+class Comparison(Value):
+    protocol: Conditions
+    problems: tuple[str, ...]
+    algorithms: tuple[Entrant, ...]
+    """The others are tested against the first."""
+    cells: tuple[Cell, ...]
+    totals: dict[str, dict[Mark, int]]
+    """For each algorithm that has marks, how many of each."""
+    published: tuple[Figure, ...] = ()
+
+    def cell(self, algorithm: str, problem: str) -> Cell:
+        return next(c for c in self.cells if (c.algorithm, c.problem) == (algorithm, problem))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        try:
+            return cls.model_validate_json((folder / COMPARISON).read_bytes())
+        except (OSError, ValidationError) as error:
+            raise UsageError(f"{folder} holds no readable comparison: {error}") from None

@@ -1,0 +1,44 @@
+"""The paper's tables II-V, and the protocol under which it measured them."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...core.errors import UsageError
+from .data import Conditions, Figure, TaskName
+
+PAPER = "Semantics-Aware Bilevel Co-Evolution: Towards Automated Multicomponent Algorithm Design"
+PROTOCOLS: dict[TaskName, dict[str, int]] = {
+    "constrained": {"runs": 20, "evaluations": 30_000, "population": 100},
+    "surrogate": {"runs": 20, "evaluations": 200, "population": 50},
+}
+_TABLES: dict[TaskName, tuple[str, ...]] = {"constrained": ("II", "III"), "surrogate": ("IV", "V")}
+
+
+def figures(protocol: Conditions, problems: Sequence[str]) -> tuple[Figure, ...]:
+    """Refuses a protocol or a problem for which the paper's figures would mislead."""
+    if protocol.indicator != "igd+":
+        raise UsageError("--published has figures for mw, ctp, dtlz and uf, and none for a file.")
+    for name, value in PROTOCOLS[protocol.task].items():
+        if (own := getattr(protocol, name)) != value:
+            raise UsageError(
+                f"--published needs the paper's protocol, in which --{name} is {value}, not {own}."
+            )
+    lines = Path(__file__).with_name("published.csv").read_text("utf-8").splitlines()
+    rows = list(csv.DictReader(line for line in lines if not line.startswith("#")))
+    found = []
+    for problem in problems:
+        own = [r for r in rows if r["problem"] == problem and r["table"] in _TABLES[protocol.task]]
+        if not own:
+            raise UsageError(
+                f"--published has no figures for {problem} with algorithms of the {protocol.task}"
+                " task. The paper ran constrained ones on mw and ctp, and surrogate ones on dtlz"
+                " and uf."
+            )
+        found += map(_figure, own)
+    return tuple(found)
+
+
+def _figure(row: dict[str, str]) -> Figure:
+    mean, sd = (float(row[key]) if row[key] else None for key in ("mean", "sd"))
+    return Figure(algorithm=row["algorithm"], problem=row["problem"], mean=mean, sd=sd)

@@ -1,0 +1,1 @@
+"""Trusted worker processes on this machine."""

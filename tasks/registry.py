@@ -1,0 +1,73 @@
+"""From what a user calls a task to how it is loaded. Nothing is imported or run here."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import UsageError, unknown
+from ..core.task_info import TaskRef
+
+BUILT_IN = ("constrained", "surrogate")
+PROBLEM_OPTIONS = ("train", "holdout")
+
+
+def task_ref(task: str | Path, options: dict[str, Any] | None = None) -> TaskRef:
+    if not isinstance(task, str | PathLike):
+        raise UsageError(
+            f"A task is a built-in one's name or the path of a Python file, not a"
+            f" {type(task).__name__}: workers load it in processes of their own. In a notebook,"
+            " begin the cell that defines `task` with `%%writefile my_task.py`, and pass that name."
+        )
+    options = {name: value for name, value in (options or {}).items() if value is not None}
+    if isinstance(task, str) and task.lower() in BUILT_IN:
+        for name in options.keys() & PROBLEM_OPTIONS:
+            entries = options[name]
+            entries = [entries] if isinstance(entries, str | Path) else entries
+            options[name] = [
+                str(_existing(entry, "problem file")) if is_python(entry) else str(entry)
+                for entry in entries
+            ]
+        return TaskRef(source=str(task).lower(), options=options)
+    if not is_python(task):
+        if Path(task).is_file():
+            raise UsageError(f"A task's file must be a Python file, and {str(task)!r} is not.")
+        nearby = [str(file) for file in Path(task).parent.glob("*.py")]
+        raise unknown("task", str(task), [*BUILT_IN, *sorted(nearby)])
+    file = _existing(task, "task file")
+    if options:
+        raise UsageError(
+            f"Only built-in tasks take options ({', '.join(options)}). Set them in {file.name}."
+        )
+    return TaskRef(source=str(file))
+
+
+def is_python(entry: object) -> bool:
+    return str(entry).lower().endswith(".py")
+
+
+def _existing(entry: str | Path, kind: str) -> Path:
+    path = Path(entry).expanduser()
+    if not path.is_file():
+        raise unknown(kind, str(entry), sorted(map(str, path.parent.glob("*.py"))))
+    return path.resolve()
+
+
+def task_files(ref: TaskRef) -> list[Path]:
+    """The task's file, or a built-in task's problem files."""
+    if ref.source not in BUILT_IN:
+        return [Path(ref.source)]
+    groups = [ref.options.get(name) for name in PROBLEM_OPTIONS]
+    entries = [entry for group in groups if isinstance(group, list) for entry in group]
+    return [Path(str(entry)) for entry in entries if is_python(entry)]
+
+
+def with_files(ref: TaskRef, change: Callable[[str], str]) -> TaskRef:
+    """The same task, with the path of each of those files changed."""
+    if ref.source not in BUILT_IN:
+        return TaskRef(source=change(ref.source))
+    options = dict(ref.options)
+    for name in PROBLEM_OPTIONS:
+        if isinstance(entries := options.get(name), list):
+            options[name] = [change(str(entry)) if is_python(entry) else entry for entry in entries]
+    return TaskRef(source=ref.source, options=options)
