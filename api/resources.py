@@ -103,12 +103,14 @@ class Resources:
         return client
 
     def load(self, loading: Coroutine[Any, Any, T], settings: Settings) -> T:
-        """Wait for a task to load, which runs its `calibrate`, within the command's time."""
+        """Wait for a task to be loaded and checked, which runs its own code, within the command's time."""
         minutes = settings.minute_limit
         try:
             return self.wait(asyncio.wait_for(loading, minutes and max(60 * minutes, PATIENCE)))
         except TimeoutError:
-            raise StableError("The task was still loading at the --minute-limit.") from None
+            raise StableError(
+                "The task's own code had not answered by the --minute-limit."
+            ) from None
 
     def seats(self, settings: Settings) -> Seats:
         """For the evaluations in flight. On a cluster, they follow its size as it changes."""

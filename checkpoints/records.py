@@ -78,6 +78,14 @@ class Records:
         query = "SELECT max(tick) FROM (SELECT tick FROM records UNION ALL SELECT tick FROM calls)"
         return (self._db.execute(query).fetchone()[0] or 0) // TICKS_PER_PHASE
 
+    def latest_measurement(self, code_hash: str, seed: int) -> Any:
+        """Of this code on the training instances."""
+        where = "kind = 'measurement' AND place LIKE ? ORDER BY rowid DESC"
+        row = self._db.execute(
+            f"SELECT value FROM records WHERE {where}", [f"%/{code_hash}/train/{seed}"]
+        )
+        return json.loads(row.fetchone()[0])
+
     def last_tick(self) -> int:
         return self._db.execute("SELECT max(tick) FROM records").fetchone()[0] or 0
 

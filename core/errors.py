@@ -33,8 +33,8 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> UsageError:
     return UsageError(f"Unknown {kind} {name!r}.{hint}{listing}")
 
 
-def changed_meanwhile(name: str) -> TaskError:
+def changed_meanwhile(name: str, hint: str = "") -> TaskError:
     return TaskError(
         f"{name} has changed since the task was loaded, so new scores would not compare with the"
-        " earlier ones."
+        f" earlier ones.{hint}"
     )

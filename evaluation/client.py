@@ -169,7 +169,9 @@ class TaskClient:
             if state is None and (path in known or (room := room - 1) >= 0):
                 known[path] = None
             elif state and known.setdefault(path, state) not in (state, None):
-                raise changed_meanwhile(path)
+                raise changed_meanwhile(
+                    path, " If the task itself writes it, end its name in .log."
+                )
         if known != self.inputs.digests:
             self.inputs = self.inputs.model_copy(update={"digests": known})
             self.on_inputs(self.inputs)

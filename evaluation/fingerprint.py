@@ -38,6 +38,16 @@ def content(path: Path, wording: frozenset[str] = frozenset()) -> str:
         return GONE
 
 
+def begins_with(path: Path, size: int, earlier: str) -> bool:
+    """Whether a file has grown, and still holds all that it did when that was its `content`."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(min(size, _MOST_HASHED_BYTES))
+            return bool(file.read(1)) and hashlib.sha256(start).hexdigest()[:16] == earlier
+    except OSError:
+        return False
+
+
 def _tokens(tree: ast.AST) -> Iterator[str]:
     """Unlike `ast.unparse` and `ast.dump`, this is the same in every version of Python."""
     pending: list[Any] = [tree]

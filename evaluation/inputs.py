@@ -25,7 +25,7 @@ from ..core.task_info import Inputs
 from ..sandbox.confine.access import is_hidden
 from ..tasks.registry import is_python
 from .files import declared_contents, named_files
-from .fingerprint import GONE, content
+from .fingerprint import GONE, begins_with, content
 from .loading import Loaded
 from .source import imported_modules
 from .wording import without_wording
@@ -35,6 +35,8 @@ _MOST_VALUES = 200_000
 _CLOCK_TICK = 0.01
 """Seconds by which a file's time can lag."""
 
+_Stamp = tuple[int, float] | None
+"""A file's size and time, if it exists."""
 News = dict[str, str | None]
 """Additions to `Inputs.digests`."""
 
@@ -50,8 +52,8 @@ class Watch:
         self._pending = self._named([*loaded.sources, *certain]) if loaded.sources else {}
         """Files that may yet prove to be outputs. True for those that a measurement may read."""
         self._pending |= {path: path not in loaded.read for path in certain}
-        self._settled: dict[Path, object] = {}
-        """Inputs that a whole measurement has left alone, each with its stamp."""
+        self._settled: dict[Path, tuple[_Stamp, str]] = {}
+        """Inputs that a whole measurement has left alone, each with its stamp and digest."""
 
     def survey(self, stored: Inputs | None) -> tuple[Inputs, list[str]]:
         """The inputs now, and those that differ from `stored`."""
@@ -91,21 +93,33 @@ class Watch:
             stamp = _stamp(path)
             fresh = stamp is None or began <= stamp[1] <= time.time()
             if path in self._reads.written or (stamp != before[path] if path in before else fresh):
-                self._outputs.add(path)
-                self._pending.pop(path, None)
-                self._settled.pop(path, None)
-                self._news[str(path)] = None
+                self._mark_output(path)
 
     def news(self, whole: bool) -> News:
         """What was learnt since the last time. `whole` says that every instance was just scored."""
         for path in [path for path, is_read in self._pending.items() if is_read and whole]:
             del self._pending[path]
-            self._settled[path] = None
-        for path, known in self._settled.items():
-            if (stamp := _stamp(path) or GONE) != known:
-                self._settled[path], self._news[str(path)] = stamp, self._digest(path)
+            self._settle(path)
+        for path, (stamp, known) in list(self._settled.items()):
+            if _stamp(path) == stamp:
+                continue
+            # Another program's log, which it writes to only now and then, grows at its end.
+            if stamp and str(path) not in self._reads.opened and begins_with(path, stamp[0], known):
+                self._mark_output(path)
+            else:
+                self._settle(path)
         news, self._news = self._news, {}
         return news
+
+    def _settle(self, path: Path) -> None:
+        self._settled[path] = _stamp(path), self._digest(path)
+        self._news[str(path)] = self._settled[path][1]
+
+    def _mark_output(self, path: Path) -> None:
+        self._outputs.add(path)
+        self._pending.pop(path, None)
+        self._settled.pop(path, None)
+        self._news[str(path)] = None
 
     def _digest(self, path: Path) -> str:
         return content(path, self._loaded.wording) if path.is_absolute() else GONE
@@ -117,9 +131,11 @@ class Watch:
     def _is_prose(self, path: Path) -> bool:
         description = self._loaded.task.description
         with suppress(OSError, UnicodeError):
-            short = path.stat().st_size < 4 * len(description) + 100
-            if short and path.read_text(encoding="utf-8-sig").split() == description.split():
-                return True
+            if path.stat().st_size < 4 * len(description) + 100:
+                words = path.read_text(encoding="utf-8-sig").split()
+                quoted = len(words) > 4 and " ".join(words) in " ".join(description.split())
+                if quoted or words == description.split():
+                    return True
         return path.suffix.lower() in _PROSE
 
     def _named(self, files: Iterable[Path]) -> dict[Path, bool]:
@@ -175,7 +191,7 @@ def _file_of(module: object) -> object:
     return vars(module).get("__file__") if inspect.ismodule(module) else None
 
 
-def _stamp(path: Path) -> tuple[int, float] | None:
+def _stamp(path: Path) -> _Stamp:
     with suppress(OSError):
         status = path.stat()
         return status.st_size, status.st_mtime

@@ -31,6 +31,8 @@ class Reads:
         self.read: set[Path] = set()
         """In the last block, with the modules and programs. None of them was also written."""
         self.written: set[Path] = set()
+        self.opened: set[str] = set()
+        """Those that Python itself has ever opened to read."""
         self.made_files = False
         if folders:
             sys.addaudithook(self._hear)
@@ -95,6 +97,7 @@ class Reads:
         if flags & os.O_ACCMODE == os.O_RDONLY:
             if path not in self._read and not self._library_is_loading(sys._getframe()):
                 self._read.add(path)
+                self.opened.add(path)
         elif not os.path.lexists(path):
             self._new.add(path)
             self._written.add(path)

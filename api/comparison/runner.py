@@ -5,6 +5,7 @@ import logging
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ...core.algorithm import Algorithm, Value, digest
@@ -16,7 +17,7 @@ from ...sandbox.workers.pool import Executor
 from ...tasks.competitors import COMPETITORS
 from ..algorithms import require_unambiguous, resolve
 from ..resources import Resources
-from ..search.task_changes import in_words
+from ..search.task_changes import has_moved, in_words
 from .plan import Choice, ComparisonPlan
 from .store import Results
 
@@ -73,18 +74,18 @@ class Runner:
     def __init__(
         self, plan: ComparisonPlan, settings: Settings, resources: Resources, results: Results
     ) -> None:
-        self._plan, self._settings, self._resources, self._results = (
-            plan,
-            settings,
-            resources,
-            results,
-        )
+        self._plan, self._settings = plan, settings
+        self._resources, self._results = resources, results
         self._trusted = not any(isinstance(choice.source, Path) for choice in plan.choices)
         self._venues: dict[int, Venue] = {}
         self._base = self._venue(plan.protocol.population).task_info
         self._entered = [self._enter(choice) for choice in plan.choices]
         self.problems = self._base.holdout
         self.entrants = [entrant for entrant, _ in self._entered]
+        if plan.protocol.indicator == "hv" and resources.wait(self._has_moved()):
+            _log.info("Beginning anew, because a stored run now scores differently.")
+            size = plan.protocol.population
+            self._base = self._describe(size, self._venues[size].client, None).task_info
 
     def jobs(self) -> list[Job]:
         return [
@@ -127,27 +128,41 @@ class Runner:
 
     def _venue(self, population: int) -> Venue:
         if population not in self._venues:
-            resources, ref = self._resources, self._plan.ref(population)
-            client = resources.client(ref, self._settings, trusted=self._trusted)
-            key = digest(["edition", SCORING_REVISION, ref.model_dump(mode="json")])
-            old = self._results.get(key, Edition)
-            task_info, changes = resources.wait(
-                client.examine(old and old.task_info, old and old.inputs)
-            )
-            if changes and population == self._plan.protocol.population:
-                _log.info("Beginning anew, because %s.", in_words(changes))
-            name = old.id if old and not changes else secrets.token_hex(8)
-
-            def keep(inputs: Inputs) -> None:
-                self._results.put(key, Edition(id=name, task_info=task_info, inputs=inputs))
-
-            keep(client.inputs)
-            client.on_inputs = keep
-            competitor_workers = client.workers_for(
-                "stable_aad.evaluation.competitor_worker:CompetitorWorker"
-            )
-            self._venues[population] = Venue(task_info, client, competitor_workers, name)
+            ref = self._plan.ref(population)
+            client = self._resources.client(ref, self._settings, trusted=self._trusted)
+            self._describe(population, client, self._results.get(self._key_of(population), Edition))
         return self._venues[population]
+
+    def _describe(self, population: int, client: TaskClient, old: Edition | None) -> Venue:
+        examining = client.examine(old and old.task_info, old and old.inputs)
+        task_info, changes = self._resources.wait(examining)
+        if changes and population == self._plan.protocol.population:
+            _log.info("Beginning anew, because %s.", in_words(changes))
+        name = old.id if old and not changes else secrets.token_hex(8)
+
+        def keep(inputs: Inputs) -> None:
+            edition = Edition(id=name, task_info=task_info, inputs=inputs)
+            self._results.put(self._key_of(population), edition)
+
+        keep(client.inputs)
+        client.on_inputs = keep
+        workers = client.workers_for("stable_aad.evaluation.competitor_worker:CompetitorWorker")
+        self._venues[population] = Venue(task_info, client, workers, name)
+        return self._venues[population]
+
+    def _key_of(self, population: int) -> str:
+        ref = self._plan.ref(population)
+        return digest(["edition", SCORING_REVISION, ref.model_dump(mode="json")])
+
+    async def _has_moved(self) -> bool:
+        """Each problem's quickest stored run is repeated. A score of 0 would prove little."""
+        stored = [(job, old) for job in self.jobs() if (old := self.stored(job)) and old.value]
+        slowest_first = sorted(stored, key=lambda pair: -pair[1].cpu_seconds)
+        for job, old in {job.problem: (job, old) for job, old in slowest_first}.values():
+            then = Measurement(scores=(-(old.value or 0),))
+            if await has_moved(then, partial(self._measure, job)):
+                return True
+        return False
 
     def _enter(self, choice: Choice) -> tuple[Entrant, Algorithm | str]:
         source, population = choice.source, choice.population or self._plan.protocol.population

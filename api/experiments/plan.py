@@ -113,10 +113,10 @@ def outdated(
                         " --out."
                     )
                 with RunStore.open(folder / entry.name) as store:
-                    _, change = resources.wait(find_change(client, store))
+                    _, change = resources.wait(find_change(client, store, probe=not remeasure))
                 if change not in (None, OUR_CHANGE) and not remeasure:
                     raise changed_task(name, change)
-                found += [entry] if change else []
+                found += [entry] if change or remeasure else []
     return found
 
 

@@ -114,7 +114,7 @@ def _begin_anew(
     ref = locate_task(old, source.folder, task, changed_problems(source.settings(), settings))
     with Resources() as resources:
         client = resources.client(ref, settings, trusted=True)
-        task_info, _ = resources.wait(find_change(client, source))
+        task_info, _ = resources.wait(find_change(client, source, probe=False))
     designs: dict[str, Algorithm] = {
         f"{source.folder.absolute().name}:{name}": resolve(f"{source.folder}:{name}", task_info)
         for name in point.state["archive"]

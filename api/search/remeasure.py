@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...core.algorithm import Algorithm, Candidate, digest
-from ...core.archive import best_measured, duplicate
+from ...core.archive import duplicate
 from ...core.errors import Fault, UsageError
 from ...core.evaluator import LEAST_TIME_LIMIT, STARTER_TIME_LIMIT, combine, default_time_limit
 from ...core.remeasurement import RESULT_FIELDS, Remeasurement, with_result
@@ -16,7 +16,6 @@ from ...core.task_info import Measurement, Split, TaskInfo
 from ...evaluation.client import TaskClient
 from ...graph.methods import archive_of
 from ...nodes.runtime.context import RunContext
-from .task_changes import difference
 
 _log = logging.getLogger(__name__)
 
@@ -43,40 +42,20 @@ class _Remeasuring:
         conditions = [run.scale, now.model_dump(mode="json"), client.inputs.digests, limits]
         self._place = replace(self._after, detail=f"remeasuring/{digest(conditions)}")
         self._measured: set[str] = set()
+        self._was_due = run.store.must_remeasure()
 
     async def complete(self, change: str | None) -> None:
-        change = change or await self._unnoticed_change()
+        reason = change or "that was asked for"
+        self._store.set_must_remeasure(True)  # so that a plain `resume` ends what was begun
         everyone = list(self._candidates.values())
         due = [c for c in everyone if c.source in ("measured", "failed") and c.algorithm.components]
-        if not change:
-            due = [c for c in due if c.source == "failed"]
-        reason = change or "they had failed"
-        if change:
-            _log.info("Measuring %d algorithms again, because %s.", len(due), change)
-        else:
-            _log.info("No score has moved. Failed algorithms to try again: %d.", len(due))
+        if due:
+            _log.info("Measuring the run's algorithms again (%d), because %s.", len(due), reason)
         await self._measure_all([c for c in due if c.operator == "start"], STARTER_TIME_LIMIT)
         limit = self._default_time_limit() or LEAST_TIME_LIMIT
         await self._measure_all([c for c in due if c.operator != "start"], limit)
-        if change:
-            await self._inherit([c for c in everyone if c.source == "inherited"], limit)
-        if change or due:
-            self._commit(reason)
-        else:
-            self._store.records.remove(self._place)
-        self._store.set_must_remeasure(False)
-
-    async def _unnoticed_change(self) -> str | None:
-        """No file shows a change to a database, say, so the best algorithm runs once more."""
-        if self._settings.repeats != self._run.repeats:
-            return "of a change in --repeats"
-        if (best := best_measured(self._candidates.values())) is None:
-            return "none of them worked"
-        runs = (self._one(best.algorithm, "train", s, STARTER_TIME_LIMIT) for s in self._seeds)
-        again = combine(self._seeds, await asyncio.gather(*runs))
-        now = Measurement(scores=again.by_instance, cause=again.cause)
-        moved = difference(Measurement(scores=best.scores), now)
-        return "the task gives other scores now" if moved else None
+        await self._inherit([c for c in everyone if c.source == "inherited"], limit)
+        self._commit(reason)
 
     async def _measure_all(self, candidates: Sequence[Candidate], limit: float) -> None:
         async def measure(candidate: Candidate) -> None:
@@ -131,6 +110,7 @@ class _Remeasuring:
         if not archive and any(c.loss is not None for c in store.records.candidates().values()):
             error = Counter(c.error for c in everyone if c.error).most_common(1)[0][0]
             store.records.remove(self._place)  # the mend may be one that no file shows
+            store.set_must_remeasure(self._was_due)
             raise Fault(
                 "No algorithm works on the task as it is now, so the run keeps its old scores."
                 f" Most fail with:\n{error}"
@@ -156,7 +136,6 @@ class _Remeasuring:
             store.set_must_remeasure(False)
             store.set_status("paused")
         run.header, run.scale = header, run.scale + 1
-        _log.info("%s", remeasurement.text)
 
     def _new_starters(self) -> dict[str, Algorithm]:
         """Where no starting algorithm worked, their code may be what was mended."""

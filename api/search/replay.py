@@ -73,7 +73,7 @@ def replay(
             client = resources.client(
                 locate_task(header, store.folder, task), chosen, trusted=False
             )
-            _, change = resources.wait(find_change(client, store))
+            _, change = resources.wait(find_change(client, store, probe=False))
             if change:
                 _log.warning("Scores may differ from the record's, because %s.", change)
         context = _Replay(store, {}, client, resources.background.loop, workers(chosen), listener)

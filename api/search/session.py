@@ -105,12 +105,11 @@ def open_run(
             store.calls.total().calls or header.forked_from or chosen.start
         )
         client = resources.client(ref, chosen, trusted=trusted)
-        now, change = resources.load(find_change(client, store), chosen)
         finished = store.status()[0] == "finished"
-        goes_on = not finished or (chosen.evaluations, chosen.audit) != (
-            stored.evaluations,
-            stored.audit,
-        )
+        more = chosen.evaluations != stored.evaluations or chosen.audit != stored.audit
+        goes_on = more or not finished
+        looking = find_change(client, store, probe=goes_on and not remeasure)
+        now, change = resources.load(looking, chosen)
         if change and change != OUR_CHANGE and not remeasure:
             raise changed_task(store.folder, change)
         remeasure = remeasure or (bool(change) and goes_on)

@@ -1,21 +1,67 @@
 """Noticing that a run's task has changed, so that two fitness scales never mix."""
 
 import math
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from statistics import fmean
 
 from ...checkpoints.store import RunStore
+from ...core.errors import TaskError
+from ...core.evaluator import STARTER_TIME_LIMIT
+from ...core.seeds import seeds
 from ...core.task_info import SCORING_REVISION, Measurement, TaskInfo
 from ...evaluation.client import TaskClient
+from ...tasks.registry import task_files
 
 OUR_CHANGE = "this version of stable-aad scores differently from the one that measured them"
+_TRIES = 5
+_NOISE_RANGES = 10
+"""A stored score is no noise if it lies this many times the tries' range from their mean."""
 
 
-async def find_change(client: TaskClient, store: RunStore) -> tuple[TaskInfo, str | None]:
-    """The task as it is now, and why the run's scores may not hold on it, if they may not."""
-    stored = store.header().task_info
-    now, changes = await client.examine(stored, store.inputs())
-    if stored.revision != SCORING_REVISION:
+async def find_change(
+    client: TaskClient, store: RunStore, *, probe: bool = True
+) -> tuple[TaskInfo, str | None]:
+    """The task as it is now, and why the run's scores may not hold on it, if they may not.
+
+    With `probe`, a stored measurement is repeated too, for the changes that no file shows.
+    """
+    header = store.header()
+    now, changes = await client.examine(header.task_info, store.inputs())
+    if header.task_info.revision != SCORING_REVISION:
         return now, OUR_CHANGE
+    if probe and not changes and task_files(header.task):
+        changes = await _probe(client, store, now)
     return now, in_words(changes) if changes else None
+
+
+async def _probe(client: TaskClient, store: RunStore, now: TaskInfo) -> list[str]:
+    """With the run's first algorithm that works, since its score is the oldest."""
+    (seed,) = seeds(store.header().seed, "evaluation", 1)
+    for c in [c for c in store.records.candidates().values() if c.source == "measured"][:1]:
+        limit = max(STARTER_TIME_LIMIT, 10 * c.cpu_seconds)
+        stored = Measurement(**store.records.latest_measurement(c.code_hash, seed))
+        again = partial(client.measure, now, c.algorithm, "train", seed, limit, who=c.id)
+        with suppress(TaskError):  # the run will meet that fault itself, and pause
+            if await has_moved(stored, again):
+                return [f"something that {c.id}'s score depends on"]
+    return []
+
+
+async def has_moved(stored: Measurement, measure: Callable[[], Awaitable[Measurement]]) -> bool:
+    """Whether a measurement no longer repeats, by more than an unseeded simulator's noise."""
+    means = []
+    for _ in range(_TRIES):
+        again = await measure()
+        if not difference(stored, again):
+            return False
+        means += [fmean(again.scores)] if again.scores else []
+        if len(means) > 1 and min(means) <= fmean(stored.scores) <= max(means) > min(means):
+            return False
+    if not means:
+        return True
+    return abs(fmean(stored.scores) - fmean(means)) >= _NOISE_RANGES * (max(means) - min(means))
 
 
 def in_words(changes: list[str]) -> str:

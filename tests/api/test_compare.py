@@ -227,6 +227,17 @@ def test_problems_whose_data_has_changed_are_run_again_and_a_grown_log_costs_not
         assert (counts[0], [cell.mean for cell in result.cells]) == (kept, [value, 0.25])
 
 
+def test_problems_that_change_in_no_file_are_run_again(tmp_path, monkeypatch):
+    own = tmp_path / "own.py"
+    own.write_text(
+        READERS.replace("(HERE / self.source).read_text()", "__import__('os').environ['F']")
+    )
+    for data, value in [("1", 0.25), ("1.5", 0.0625)]:
+        monkeypatch.setenv("F", data)
+        result, _ = compare("nsga2", own, tmp_path / "out", runs=1)
+        assert [cell.mean for cell in result.cells] == [value, value]
+
+
 @pytest.mark.slow
 def test_changed_data_gets_the_box_that_a_new_folder_would(tmp_path):
     own = tmp_path / "own.py"

@@ -172,7 +172,7 @@ def test_a_wrong_name_gets_the_nearest(tmp_path, monkeypatch, arguments, words):
 
 
 def test_the_main_process_needs_no_numerical_library():
-    code = "import sys, stable_aad.tasks.client; print('numpy' in sys.modules)"
+    code = "import sys, stable_aad.evaluation.client; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 

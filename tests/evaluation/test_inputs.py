@@ -127,6 +127,15 @@ def test_so_are_a_library_and_instances_that_come_from_no_file(tmp_path, monkeyp
     assert changes(original, tmp_path) == ["the library installed", "the instances"]
 
 
+def test_a_file_that_a_simulator_seldom_appends_to_is_its_output(tmp_path):
+    (tmp_path / "warnings.txt").write_text("None so far.\n")
+    script = f"test $0 -lt 9 || echo large >> {tmp_path}/warnings.txt"
+    score = f"lambda _, y: subprocess.call(['sh', '-c', {script!r}, str(int(y))])"
+    with Running(write_task(tmp_path, "import subprocess", score=score)) as running:
+        assert [running.run(f"return {y}").scores for y in (1, 10, 10)] == [(0, 0)] * 3
+    assert (tmp_path / "warnings.txt").read_text().count("large") == 4
+
+
 def test_an_input_that_is_edited_during_a_run_stops_it(tmp_path):
     with Running(write(tmp_path)) as running:
         running.run("return x")

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it finds proces
 MAIN = """
 import asyncio, sys
 from stable_aad.core.algorithm import Algorithm, Component
-from stable_aad.tasks.client import TaskClient, task_ref
+from stable_aad.evaluation.client import TaskClient, task_ref
 
 async def main():
     async with TaskClient(task_ref(sys.argv[1]), workers=1) as bench:

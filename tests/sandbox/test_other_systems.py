@@ -49,7 +49,7 @@ def test_a_child_can_start_again_through_a_program_like_sandbox_exec(site, tmp_p
     program.write_text(f'#!/bin/sh\necho "$2" > {tmp_path}/profile\nshift 2\nexec "$@"\n')
     program.chmod(0o755)
     (site / "sitecustomize.py").write_text(
-        "from stable_aad.sandbox import linux, macos\n"
+        "from stable_aad.sandbox.confine import linux, macos\n"
         f"linux.LinuxJail = lambda access, scratch: macos.MacJail(access, scratch, '{program}')\n"
     )
     with Running(write_task(tmp_path / "task")) as running:

@@ -94,15 +94,17 @@ def test_new_wording_reaches_the_prompts_and_nothing_is_measured_again(tmp_path)
     assert len(prompts) > 4 and api.replay(tmp_path / "run").matches
 
 
-def test_remeasure_finds_a_change_that_no_file_shows_and_otherwise_spares_the_work(
-    tmp_path, monkeypatch
-):
-    task = toy_copy(tmp_path, "- 10", "+ float(__import__('os').environ.get('OFFSET', 0))")
-    run = search(tmp_path / "run", task=task, evaluations=4, audit="off").folder
-    assert not resumed(run, remeasure=True).remeasured
+def test_a_change_that_no_file_shows_is_noticed_through_the_noise(tmp_path, monkeypatch):
+    system = "__import__('os')"
+    extra = f"+ float({system}.environ.get('OFFSET', 0)) + {system}.urandom(1)[0] / 1000"
+    task = toy_copy(tmp_path, "- 10", extra)
+    run = search(tmp_path / "run", task=task, until="upper").folder
+    assert not resumed(run, until="select").remeasured
     monkeypatch.setenv("OFFSET", "1000")
-    summary = resumed(run, remeasure=True)
-    assert "other scores" in summary.remeasured[0] and min(fitness(summary)) >= 1000
+    with pytest.raises(api.StableError, match=r"that A1's score depends on.*--remeasure"):
+        resumed(run)
+    assert min(fitness(resumed(run, remeasure=True, until="cluster"))) >= 1000
+    assert len(resumed(run, until="trial").remeasured) == 1
 
 
 def test_a_task_that_was_broken_by_the_edit_leaves_the_old_scores(tmp_path):

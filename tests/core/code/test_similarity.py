@@ -137,7 +137,7 @@ def test_no_logging_handler_is_installed(monkeypatch):
 
 def test_the_hash_seed_changes_nothing():
     script = textwrap.dedent(f"""
-        from stable_aad.core.similarity import similarity_matrix
+        from stable_aad.core.code.similarity import similarity_matrix
         print(similarity_matrix({PROGRAMS!r}))
     """)
     for seed in "12":
