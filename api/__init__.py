@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..core.errors import StableError, UsageError
-    from ..graph.methods import build_graph
+    from ..graph.wiring import build_graph
     from .checks.command import check
     from .comparison.command import compare
     from .evaluation import evaluate
@@ -47,7 +47,7 @@ __all__ = [
 # Each name is imported when first used, so that `stable show` does not wait for LangGraph.
 _MODULES = {
     "..core.errors": ("StableError", "UsageError"),
-    "..graph.methods": ("build_graph",),
+    "..graph.wiring": ("build_graph",),
     ".checks.command": ("check",),
     ".new_task": ("new",),
     ".exports.command": ("export",),

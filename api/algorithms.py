@@ -8,13 +8,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..checkpoints.files import RECORD
+from ..checkpoints.run_view import RunView
 from ..checkpoints.store import RunStore
 from ..core.algorithm import Algorithm, Candidate, Component
-from ..core.archive import best_measured
 from ..core.code.syntax import MAX_CODE_CHARS, parse
 from ..core.errors import UsageError, unknown
 from ..core.task_info import TaskInfo
-from .search.summary import find_candidate, stored_audit
 
 _HEADING = "# Component: "
 _IDEA = "Idea: "
@@ -77,12 +76,10 @@ def split_run(spec: str | Path) -> tuple[Path, str | None] | None:
 
 def run_candidate(folder: Path, name: str | None) -> Candidate:
     with RunStore.open(folder) as store:
-        if name is not None:
-            return find_candidate(store, name)
-        if audit := stored_audit(store):
-            return find_candidate(store, audit.champion)
-        best = best_measured(store.records.candidates().values())
-    hint = f" Its best so far is {folder}:{best.id}." if best else ""
+        run = RunView(store)
+        if name is not None or run.audit:
+            return run.find("champion" if name is None else name)
+    hint = f" Its best so far is {folder}:{run.best.id}." if run.best else ""
     raise UsageError(f"{folder} has not finished, so it has no champion.{hint}")
 
 

@@ -49,10 +49,10 @@ def evaluate(
             raise UsageError(f"The task {task_info.name} has no held-out instances.")
         limit = chosen.time_limit or task_info.time_limit or STARTER_TIME_LIMIT
         shared = seeds(chosen.seed, "evaluation", chosen.repeats)
-        seats = resources.seats(chosen)
+        limiter = resources.limiter(chosen)
 
         async def measure(seed: int) -> Measurement:
-            async with seats:
+            async with limiter:
                 return await client.measure(task_info, code, split, seed, limit)
 
         async def measure_all() -> Evaluation:

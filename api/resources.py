@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from anyio import CapacityLimiter
+
 from ..checkpoints.store import Header
 from ..core.errors import StableError, UsageError
 from ..core.settings import FROM_PYTHON, OFFLINE, STEPS, Settings
@@ -20,7 +22,6 @@ from ..models.designer import Designer, OfflineDesigner
 from ..models.providers.registry import open_responder, wrap
 from ..models.responder import Responder
 from ..sandbox.workers.pool import usable_cores
-from ..sandbox.workers.seats import Seats
 from ..tasks.registry import BUILT_IN, task_files, task_ref, with_files
 from .loop import BackgroundLoop
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from ..sandbox.cluster.client import Cluster
 
 T = TypeVar("T")
+_FOLLOW_SECONDS = 0.5
 _log = logging.getLogger(__name__)
 
 
@@ -103,7 +105,7 @@ class Resources:
         return client
 
     def load(self, loading: Coroutine[Any, Any, T], settings: Settings) -> T:
-        """Wait for a task to be loaded and checked, which runs its own code, within the command's time."""
+        """Wait, within the command's time, for a task to be loaded and checked."""
         minutes = settings.minute_limit
         try:
             return self.wait(asyncio.wait_for(loading, minutes and max(60 * minutes, PATIENCE)))
@@ -112,13 +114,21 @@ class Resources:
                 "The task's own code had not answered by the --minute-limit."
             ) from None
 
-    def seats(self, settings: Settings) -> Seats:
-        """For the evaluations in flight. On a cluster, they follow its size as it changes."""
+    def limiter(self, settings: Settings) -> CapacityLimiter:
+        """For the evaluations in flight. On a cluster, it follows the size as that changes."""
         if (cluster := self._cluster) is None:
-            count = workers(settings)
-            return Seats(lambda: count)
-        # With none at all, no job would be there to learn that the cluster is lost.
-        return Seats(lambda: max(1, min(cluster.threads, settings.workers or cluster.threads)))
+            return CapacityLimiter(workers(settings))
+
+        def size() -> int:  # with none at all, no job would be there to learn of a lost cluster
+            return max(1, min(cluster.threads, settings.workers or cluster.threads))
+
+        def follow() -> None:
+            limiter.total_tokens = size()
+            self.background.loop.call_later(_FOLLOW_SECONDS, follow)
+
+        limiter = CapacityLimiter(size())
+        self.background.loop.call_soon_threadsafe(follow)
+        return limiter
 
     def _connect(self, address: str, most: int | None) -> "Cluster":
         try:

@@ -11,13 +11,23 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..core.errors import UsageError, unknown
-from ..core.settings import FROM_PYTHON, LIMITS, NONE, OFFLINE, STEPS, ModelSettings, Settings
+from ..core.settings import (
+    FROM_PYTHON,
+    LIMITS,
+    NONE,
+    OFFLINE,
+    STEPS,
+    TABLE,
+    ModelSettings,
+    Settings,
+    about,
+)
 from ..models.providers.env_file import read_env_file
 from ..models.providers.registry import RELAY, split_model
 
 PREFIX = "STABLE_"
-_PRICES = ("input_price", "cached_price", "output_price")
-_TABLES = ("steps", "extra_body")
+_PRICES = tuple(name for name in Settings.model_fields if about(name)["group"] == "Prices")
+_TABLES = tuple(name for name in Settings.model_fields if about(name)["group"] == TABLE)
 _OPTIONAL = {name for name, field in Settings.model_fields.items() if field.default is None}
 _NO_LIMIT = re.compile(r"off|false|0+\.?0*")
 

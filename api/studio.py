@@ -9,14 +9,15 @@ import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
-from pydantic import BaseModel, Field
+from pydantic import Field, create_model
 
 from ..checkpoints.files import RECORD
-from ..core.settings import AuditMode
-from ..graph.methods import build_graph
+from ..core.settings import Settings
+from ..graph.wiring import build_graph
 from ..nodes.events import Event, NodeRan
 from ..nodes.runtime.context import RunContext
 from .search.session import new_run, open_run
@@ -26,16 +27,18 @@ from .search.session import new_run, open_run
 os.environ["LANGGRAPH_ALLOW_BLOCKING"] = "true"
 
 
-class StudioSettings(BaseModel):
-    """Those left empty come from the `STABLE_` environment variables, or the defaults."""
+def _left_empty(name: str) -> Any:
+    field = Settings.model_fields[name]
+    return cast("Any", field.annotation) | None, Field(None, description=field.description)
 
-    task: str = Field(default="constrained", description="A built-in task, or a Python file.")
-    model: str | None = Field(default=None, description="Such as deepseek:NAME, or offline.")
-    population: int | None = None
-    evaluations: int | None = None
-    repeats: int | None = None
-    seed: int | None = None
-    audit: AuditMode | None = None
+
+_FORM = ("model", "population", "evaluations", "repeats", "seed", "audit")
+StudioSettings: Any = create_model(
+    "StudioSettings",
+    __doc__="Those left empty come from the `STABLE_` environment variables, or the defaults.",
+    task=(str, Field("constrained", description="A built-in task, or a Python file.")),
+    **{name: _left_empty(name) for name in _FORM},
+)
 
 
 @dataclass

@@ -1,11 +1,12 @@
 """Every model call of a run, and the account of what they cost."""
 
 import zlib
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
 from ..core.algorithm import Value
+from .place import TICKS_PER_PHASE
 
 
 class Call(Value):
@@ -34,6 +35,28 @@ class Usage(Value):
     """Some counts come from the texts' lengths, because the server gave none."""
     cost: float | None = None
     """Of the calls whose model had prices."""
+
+
+class Charge(NamedTuple):
+    """One paid call. Its copy in another run is equal to it, and no other call took as long."""
+
+    place: str
+    tick: int
+    seconds: float
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    estimated: bool
+    cost: float | None
+
+    @property
+    def owner(self) -> str:
+        """The candidate or the phase that it was for, such as `A17` or `phase3`."""
+        return self.place.partition("/")[0]
+
+    @property
+    def phase(self) -> int:
+        return self.tick // TICKS_PER_PHASE
 
 
 _TOTALS = """count(*) AS calls, sum(input_tokens) AS input_tokens, sum(cost) AS cost,
@@ -66,6 +89,11 @@ class CallLog:
     def by_step(self) -> dict[str, Usage]:
         rows = self._db.query(f"SELECT step, {_TOTALS} FROM calls GROUP BY step")
         return {row.pop("step"): _usage(row) for row in map(dict, rows)}
+
+    def charges(self) -> list[Charge]:
+        """Every call, in order and without its texts."""
+        rows = self._db.execute(f"SELECT {', '.join(Charge._fields)} FROM calls ORDER BY rowid")
+        return [Charge(*row) for row in rows]
 
     def models(self) -> list[str]:
         return [row["model"] for row in self._db.query("SELECT DISTINCT model FROM calls")]

@@ -1,18 +1,17 @@
 """Places in a run. Everything that a run learns or decides is stored under one."""
 
+from collections import ChainMap
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-# The order of the main graph's nodes within a phase. `start` only runs between phases.
+from ..core.methods import METHODS
+
+# The order, within a phase, of the main graph's nodes that all methods have. A method's own come
+# from 1 to 3. `start` only runs between phases.
 _STAGES = {
     "initialize": 0,
     "upper": 0,
     "lower": 0,
-    "select": 1,
-    "recommend_clusters": 2,
-    "cluster": 3,
-    "partition": 1,
-    "summarise": 2,
-    "draw_parents": 3,
     "offspring": 4,
     "update_archive": 5,
     "start": 5,
@@ -24,7 +23,11 @@ BETWEEN_PHASES = ("start", "update_archive", "audit")
 
 def tick(phase: int, node: str) -> int:
     """A number that grows along the main graph. A fork keeps what has a tick up to its own."""
-    return phase * TICKS_PER_PHASE + _STAGES[node]
+    return phase * TICKS_PER_PHASE + _stages()[node]
+
+
+def _stages() -> Mapping[str, int]:
+    return ChainMap(_STAGES, *(dict(method.stages) for method in METHODS.values()))
 
 
 @dataclass(frozen=True)
@@ -43,5 +46,5 @@ class Place:
 
     @property
     def tick(self) -> int:
-        inside = self.candidate and self.node not in _STAGES
+        inside = self.candidate and self.node not in _stages()
         return tick(self.phase, "offspring" if inside else self.node)

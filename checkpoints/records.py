@@ -1,6 +1,7 @@
 """The record of a run: its answers, measurements, decisions and candidates, by place."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -68,10 +69,9 @@ class Records:
             row[0] for row in self._db.execute("SELECT place FROM records WHERE kind = ?", [kind])
         ]
 
-    def fallbacks(self) -> int:
-        """How many answers rules gave in place of a model."""
-        where = "kind = 'answer' AND json_extract(value, '$.by') = 'fallback'"
-        return self._db.table("records").count_where(where)
+    def answers_by(self) -> Counter[str]:
+        query = "SELECT json_extract(value, '$.by') FROM records WHERE kind = 'answer'"
+        return Counter(by for (by,) in self._db.execute(query))
 
     def last_phase(self) -> int:
         """The latest phase of which anything is stored."""

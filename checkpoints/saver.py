@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -108,21 +108,22 @@ def _snapshot(folder: Path) -> Iterator[sqlite3.Connection]:
         yield memory
 
 
+def follows_a_node(item: CheckpointTuple, parent: CheckpointTuple | None) -> bool:
+    """False for the two checkpoints that take in an invocation's input."""
+    return parent is not None and "input" not in (c.metadata.get("source") for c in (item, parent))
+
+
 def read_checkpoints(folder: Path) -> list[Checkpoint]:
     """The main graph's, oldest first."""
     main: RunnableConfig = {"configurable": {"thread_id": "run", "checkpoint_ns": ""}}
     with _snapshot(folder) as memory, files.storage_errors(folder):
         saved = list(SqliteSaver(memory, serde=_serializer()).list(main))
     checkpoints: list[Checkpoint] = []
-    for item in reversed(saved):
-        values = item.checkpoint["channel_values"]
-        if (
-            "node" not in values
-            or "branch:to:start" in values
-            or item.metadata.get("source") == "input"
-        ):
+    for parent, item in pairwise([None, *reversed(saved)]):
+        if item is None or not follows_a_node(item, parent):
             continue
-        state = {key: value for key, value in values.items() if ":" not in key and key[0] != "_"}
+        values = item.checkpoint["channel_values"]
+        state = {k: v for k, v in values.items() if k.isidentifier() and not k.startswith("_")}
         state.pop("seal", None)
         node = "offspring" if state.get("offspring") else state["node"]
         when = item.checkpoint["ts"]

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -16,6 +16,7 @@ from ..core.settings import Settings
 from ..core.task_info import Inputs, TaskInfo, TaskRef
 from . import files
 from .calls import CallLog
+from .place import TICKS_PER_PHASE, Place
 from .records import Records
 from .schema import FORMAT_VERSION, migrations
 
@@ -108,6 +109,10 @@ class RunStore:
     def __exit__(self, *error: Any) -> None:
         self._resources.__exit__(*error)
 
+    def atomic(self) -> AbstractContextManager[object]:
+        """For several writes that go together, or reads of one moment of a run at work."""
+        return self.db.atomic()
+
     def header(self) -> Header:
         return Header.model_validate_json(self.db.table("meta").get("header")["value"])
 
@@ -176,6 +181,18 @@ class RunStore:
         self.db.table("settings").insert_all(rows)
         self.set_inputs(source.inputs())
         self.set_stale_from(source.stale_from())
+
+    def copy_first_population(self, source: "RunStore") -> None:
+        """Take the replies and measurements of another run's first population, but no analysis."""
+        # One that was measured again holds its first scores on another scale.
+        kinds = "'answer'" if source.records.remeasurements() else "'answer', 'measurement'"
+        shared = "tick = ? AND place NOT LIKE '%/infer'"
+        starts = source.db.execute("SELECT tick FROM records WHERE place LIKE 'phase%/initialize'")
+        for (start,) in starts.fetchall():
+            moment = Place(start // TICKS_PER_PHASE, "offspring").tick
+            for table, where in (("records", f"{shared} AND kind IN ({kinds})"), ("calls", shared)):
+                rows = source.db.table(table).rows_where(where, [moment], order_by="rowid")
+                self.db.table(table).insert_all(rows, ignore=True)
 
     def _get(self, key: str) -> str | None:
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()

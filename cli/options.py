@@ -2,10 +2,12 @@
 
 import inspect
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperCommand
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,85 +28,59 @@ Remeasure = Annotated[
 ]
 ALGORITHM = "A starting algorithm's name, a run, RUN:ID, or a folder of components."
 
-# By panel of the help page: each setting's type, placeholder and help. A number that `none` can
-# unset is text here, and is checked with the other settings.
-_FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
-    "Model": {
-        "model": (
-            str,
-            "MODEL",
-            "deepseek:NAME, openai:NAME, openrouter:NAME, ollama:NAME, a NAME at --base-url,"
-            " relay:DIR, or offline (rules, no model).",
-        ),
-        "base_url": (str, "URL", "An OpenAI-compatible server."),
-        "temperature": (str, "T", "Sampling temperature."),
-        "max_tokens": (str, "N", "The longest reply."),
-        "max_tokens_field": (str, "NAME", "max_tokens or max_completion_tokens."),
-        "context_tokens": (str, "N", "The model's context. Prompts are shortened to fit."),
-        "thinking": (bool, None, "Let the model think before it replies."),
-        "deadline": (str, "SECONDS", "For one call with its retries."),
-        "concurrency": (str, "C", "Model calls in flight. Default 16, or 2 for Ollama."),
-    },
-    "Search": {
-        "method": (str, "NAME", "stable (the default), or another of docs/baselines.md."),
-        "population": (int, "N", "Default 15."),
-        "evaluations": (int, "B", "The budget. Default 150."),
-        "repeats": (int, "R", "Seeds per evaluation. Default 3."),
-        "seed": (int, "S", "Default 0."),
-        "audit": (str, "MODE", "full (the default), quick or off."),
-        "start": (list[str], "ALGORITHM", f"Start from this too. {ALGORITHM}"),
-        "from_scratch": (bool, None, "Leave out the task's starting algorithms."),
-        "train": (list[str], "PROBLEMS", "For a built-in task: names, suites or Python files."),
-        "holdout": (list[str], "PROBLEMS", "Likewise, for the audit."),
-    },
-    "Limits": {
-        "input_price": (str, "P", "Per million input tokens."),
-        "cached_price": (str, "P", "Per million cached input tokens."),
-        "output_price": (str, "P", "Per million output tokens."),
-        "token_limit": (str, "N", "Pause when the run has used this many tokens. none lifts it."),
-        "cost_limit": (str, "P", "Pause when the run has cost this much. none lifts it."),
-        "minute_limit": (
-            str,
-            "M",
-            "Pause when this command has run this long. It is not kept.",
-        ),
-    },
-    "Running candidates": {
-        "workers": (str, "W", "Candidates that run at once. Default: one per core or Dask thread."),
-        "time_limit": (
-            str,
-            "SECONDS",
-            "CPU time for one pass over the training instances. none: the task's own.",
-        ),
-        "memory_mb": (int, "MB", "Memory for a candidate. Default 2048."),
-        "unconfined": (bool, None, "Run generated code with all of your own permissions."),
-    },
-    "Cluster": {"dask": (str, "ADDRESS", "Evaluate on the cluster of this Dask scheduler.")},
-    "Options": {"config": (Path, "FILE.toml", "A file of settings.")},
-}
-MODEL, SEARCH, LIMITS, MACHINE = (tuple(flags) for flags in list(_FLAGS.values())[:4])
+
+def with_settings(*wanted: str, but: tuple[str, ...] = ()) -> type[TyperCommand]:
+    """The class of a command that takes the flags of some settings, and perhaps `config`.
+
+    Each of `wanted` and `but` is a setting's name, its group, or when it changes. `all` is all.
+    """
+
+    class WithSettings(TyperCommand):
+        @cached_property
+        def flags(self) -> list[Any]:
+            """Made for the one command that is used, so that `stable --help` needs no pydantic."""
+            return _flags(set(wanted), set(but))
+
+        def get_params(self, ctx: Any) -> list[Any]:
+            return [*super().get_params(ctx), *self.flags]
+
+    return WithSettings
 
 
-def with_settings(*names: str) -> Callable[[F], F]:
-    """Give a command these flags. It gets them in `**settings`, as None where not given."""
+def takes_settings(function: F) -> F:
+    """Hide `**settings` from Typer. It gets each flag's value, or None where none was given."""
+    signature = inspect.signature(function)
+    own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+    function.__signature__ = signature.replace(parameters=own)  # pyright: ignore[reportFunctionMemberAccess]
+    return function
 
-    def decorate(function: F) -> F:
-        signature = inspect.signature(function)
-        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        flags = [
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=None,
-                annotation=Annotated[
-                    kind | None, typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
-                ],
+
+def _flags(wanted: set[str], unwanted: set[str]) -> list[Any]:
+    from ..core.settings import TABLE, Settings, about
+
+    def flag(name: str, kind: Any, **looks: Any) -> inspect.Parameter:
+        annotation = Annotated[kind | None, typer.Option(**looks)]
+        return inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+        )
+
+    flags = []
+    for name, field in Settings.model_fields.items():
+        group, value, changes = (about(name)[key] for key in ("group", "value", "changes"))
+        labels = {"all", name, group, changes}
+        if group != TABLE and labels & wanted and not labels & unwanted:
+            # Numbers come as text, which may be `none`, and are checked with the other settings.
+            kind = list[str] if "tuple" in str(field.annotation) else str if value else bool
+            default = (
+                f" Default {field.default}." if field.default not in (None, ()) and value else ""
             )
-            for panel, table in _FLAGS.items()
-            for name, (kind, metavar, text) in table.items()
-            if name in names
-        ]
-        function.__signature__ = signature.replace(parameters=[*own, *flags])  # pyright: ignore[reportFunctionMemberAccess]
-        return function
+            text = f"{field.description}{default}"
+            flags.append(flag(name, kind, metavar=value or None, help=text, rich_help_panel=group))
+    if "config" in wanted:
+        flags.append(flag("config", Path, metavar="FILE.toml", help="A file of settings."))
 
-    return decorate
+    def holder() -> None: ...
+
+    holder.__signature__ = inspect.Signature(flags)  # pyright: ignore[reportFunctionMemberAccess]
+    (app := typer.Typer(add_completion=False)).command()(holder)
+    return typer.main.get_command(app).params

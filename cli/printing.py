@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ..core.operator import CROSSOVERS
 from .text import command, number, out, plain, say, usage_line
 
 if TYPE_CHECKING:
@@ -69,6 +68,8 @@ def overview(summary: "Summary") -> None:
 
 
 def origin(c: "Row | Candidate") -> str:
+    from ..core.methods.operator import CROSSOVERS
+
     if not c.parents:
         return c.name or "made for the first population"
     how = "crossover" if c.operator in CROSSOVERS else c.operator

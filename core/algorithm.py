@@ -70,7 +70,7 @@ class Candidate(Value):
     slot: int
     level: Level
     operator: str
-    """`start`, `write`, `mutation`, or a crossover branch of `core.operator`."""
+    """`start`, `write`, `mutation`, or a crossover branch of `core.methods.operator`."""
     name: str | None = None
     """The name of a starting algorithm."""
     parents: tuple[str, ...] = ()

@@ -1,27 +1,21 @@
 """The forecast of what a run will use: a range, which the run's own use corrects."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
 from .amounts import count, estimate_tokens, significant
 from .audit import SIZES
-from .baselines import partevo
-from .operator import parents_wanted
-from .settings import OFFLINE, Settings, Step
+from .methods.method import Calls, Workload
+from .settings import OFFLINE, Settings
 from .task_info import TaskInfo
 
 _INSTRUCTIONS = 600
 """Tokens of each prompt, beside the task's description."""
 _FULL_COMPONENTS = 3
 """A model writes no more for an algorithm of many components than for one of this many."""
-_ANALYSED = 12
-"""A recommendation shows the strengths and drawbacks of this many, and only the others' ideas."""
-
-_Step = tuple[Step, float, float, float]
-"""Its calls; then for one call, the tokens of code and analysis that it shows and asks for."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +88,7 @@ class Forecast(Use):
 
 
 class _Calls(NamedTuple):
-    step: Step
+    step: str
     calls: float
     input_tokens: float
     output_tokens: float
@@ -196,7 +190,9 @@ def _written(task_info: TaskInfo, settings: Settings) -> int:
 
 
 def _offspring(settings: Settings, end: _Assumptions, evaluations: int) -> float:
-    return max(evaluations - settings.population, 0) / (end.measured if settings.inheritance else 1)
+    return max(evaluations - settings.population, 0) / (
+        end.measured if settings.method_info.inheritance else 1
+    )
 
 
 def _calls(
@@ -208,12 +204,14 @@ def _calls(
     code = max(min(n, _FULL_COMPONENTS) * end.component, end.growth * starters)
     members, offspring = min(size, evaluations), _offspring(settings, end, evaluations)
     written = max(members - (size - _written(task_info, settings)), 0)
-    search = _baseline_steps if settings.baseline else _stable_steps
-    steps: list[_Step] = [
+    method = settings.method_info
+    lower_share = method.levels.count("lower") / len(method.levels)
+    work = Workload(settings.population, n, offspring, lower_share, code, end.semantics)
+    steps: list[Calls] = [
         ("write", written, 0, code),
-        ("infer", members + offspring if settings.insights else 0, code, n * end.semantics / 2),
+        ("infer", members + offspring if method.insights else 0, code, n * end.semantics / 2),
         ("repair", end.repaired * offspring, code, code / n),
-        *search(settings, end, n, offspring, code),
+        *method.forecast(work),
     ]
     header, calls = estimate_tokens(task_info.description) + _INSTRUCTIONS, []
     for step, number, shown, asked in steps:
@@ -221,39 +219,6 @@ def _calls(
             reply = asked + end.prose + (end.thinking if model.thinking else 0)
             calls.append(_Calls(step, number, number * (header + shown), number * reply))
     return calls
-
-
-def _stable_steps(
-    settings: Settings, end: _Assumptions, n: int, offspring: float, code: float
-) -> Iterator[_Step]:
-    size = settings.population
-    lower = offspring * settings.levels.count("lower") / len(settings.levels)
-    upper = offspring - lower
-    upper_phases, lower_phases = upper / size, lower / (n * parents_wanted(size, n, True))
-    archive = 2 * size * n * end.semantics
-    for level, part in ((upper, code), (lower, code / n)):
-        yield "crossover", level / 2, 2 * part, part
-        yield "mutate", level / 2, part, part
-    abridged = archive * (1 + 2 * min(1, _ANALYSED / (2 * size))) / 3
-    yield "recommend_algorithm", lower if n > 1 else 0, abridged + code / n, 0
-    yield "select", upper_phases + lower_phases, archive, 0
-    yield "recommend_clusters", upper_phases + n * lower_phases, archive / 4, 0
-
-
-def _baseline_steps(
-    settings: Settings, end: _Assumptions, n: int, offspring: float, code: float
-) -> Iterator[_Step]:
-    if settings.method != "partevo":
-        yield "rewrite", offspring, (1.5 if settings.method == "eoh" else 1) * code, code
-        return
-    size = settings.population
-    drawn = min(size, partevo.NICHES * partevo.PARENTS_PER_NICHE)
-    generations = offspring / (3 * drawn + size)
-    yield "summarise", generations, partevo.SUMMARY_ENTRIES * end.semantics, 0
-    yield "critique", generations * drawn, code, 0
-    yield "rewrite", generations * drawn, code, code  # re
-    yield "rewrite", generations * drawn, code + partevo.ARCHIVE_SIZE * end.semantics, code  # se
-    yield "rewrite", generations * (drawn + size), 3 * code, code  # cc and lge
 
 
 def _audit_passes(task_info: TaskInfo, settings: Settings) -> float:

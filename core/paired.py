@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from statistics import mean
 from typing import Literal
 
@@ -41,8 +40,11 @@ def estimate(values: Sequence[float], tolerance: float = 0.0, confidence: float 
     if n == 1:
         return Estimate(centre, None)
     deviation = math.hypot(*(value - centre for value in values)) / math.sqrt(n - 1)
-    margin = t_quantile(n - 1, confidence) * deviation / math.sqrt(n)
-    return Estimate(centre, margin if deviation > tolerance else 0.0)
+    if deviation <= tolerance:
+        return Estimate(centre, 0.0)
+    from scipy.special import stdtrit  # slow to import, and `show` does without it
+
+    return Estimate(centre, float(stdtrit(n - 1, (1 + confidence) / 2)) * deviation / math.sqrt(n))
 
 
 def paired(
@@ -60,24 +62,3 @@ def paired(
     if abs(gain.mean) > gain.margin:
         return Paired(gains, gain, "better" if gain.mean > 0 else "worse")
     return Paired(gains, gain, "noise")
-
-
-@cache
-def t_quantile(freedom: int, confidence: float) -> float:
-    """For a two-sided interval. Importing SciPy would take longer than writing a small report."""
-    low, high = 0.0, math.pi / 2
-    for _ in range(60):
-        middle = (low + high) / 2
-        low, high = (middle, high) if _central_mass(middle, freedom) < confidence else (low, middle)
-    return math.sqrt(freedom) * math.tan(low)
-
-
-def _central_mass(angle: float, freedom: int) -> float:
-    """P(|T| < t), where t = sqrt(freedom) tan(angle). For whole degrees it is a finite series."""
-    odd, cosine = freedom % 2, math.cos(angle)
-    term, total = cosine if odd else 1.0, 0.0
-    for power in range(odd, freedom - 1, 2):
-        total += term
-        term *= cosine**2 * (power + 1) / (power + 2)
-    series = math.sin(angle) * total
-    return (angle + series) * 2 / math.pi if odd else series

@@ -1,23 +1,15 @@
 """A run's settings. docs/settings.md lists them with their flags and environment variables."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, cast, get_args
 
 from pydantic import BeforeValidator, Field, JsonValue
 
 from .algorithm import Value
 from .amounts import money
+from .errors import unknown
+from .methods import METHODS
+from .methods.method import Method
 
-Method = Literal[
-    "stable",
-    "stable-global",
-    "stable-local",
-    "stable-repre",
-    "stable-fitness",
-    "eoh",
-    "partevo",
-    "sample",
-]
-METHODS: tuple[Method, ...] = get_args(Method)
 AuditMode = Literal["full", "quick", "off"]
 Step = Literal[
     "write",
@@ -39,13 +31,10 @@ FROM_PYTHON = "a chat model given from Python"
 """Stored as the model's name, since the object itself cannot be."""
 NONE = "none"
 """Unsets a setting that a stored run, a file or the environment would give."""
+TABLE = "Tables"
+"""The group of the settings that have no flag, and no variable in the environment."""
 LIMITS = ("token_limit", "cost_limit", "minute_limit")
 """Those that pause a run."""
-
-
-def family(method: str) -> str:
-    """Equal for methods that share a graph: STABLE's ablations are settings of STABLE."""
-    return method.partition("-")[0]
 
 
 def _names(value: object) -> tuple[str, ...]:
@@ -59,30 +48,76 @@ def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def method_named(name: object) -> Method:
+    if (known := METHODS.get(str(name).strip().lower())) is None:
+        raise unknown("method", str(name), METHODS)
+    return known
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+MethodName = Annotated[str, BeforeValidator(lambda name: method_named(name).name)]
+AuditName = Annotated[AuditMode, BeforeValidator(_lower)]
+TokensField = Literal["max_tokens", "max_completion_tokens"]
 
 
+Changes = Literal["command", "freely", "resume", "remeasure", "fork", "never"]
+"""When a setting may change:
+
+- `command`: it holds for one command, and is never stored;
+- `freely`: at any time, even within an experiment, since no result depends on it;
+- `resume`: when a run is resumed, from its next call or phase;
+- `remeasure`: if the run is measured again, since it decides what a fitness means;
+- `fork`: in a fork; `never`: only a new run can have another.
+"""
+
+
+def option(default: Any, group: str, value: str, changes: Changes, help: str, **rules: Any) -> Any:
+    """A setting, declared once. Its flag, its help and Studio's form follow from this.
+
+    `group` is its panel in `--help`, and `value` its placeholder there. `rules` are pydantic's.
+    """
+    about: Any = {"group": group, "value": value, "changes": changes}
+    return Field(default, description=help, json_schema_extra=about, **rules)
+
+
+def about(name: str) -> dict[str, str]:
+    """The `group`, `value` and `changes` of a setting."""
+    return cast("dict[str, str]", Settings.model_fields[name].json_schema_extra)
+
+
+def changing(*when: Changes) -> list[str]:
+    return [name for name in Settings.model_fields if about(name)["changes"] in when]
+
+
+# fmt: off
 class ModelSettings(Value):
     """A model and its options. None leaves the choice to the provider's defaults."""
 
-    model: str | None = None
-    """`PROVIDER:NAME`, `relay:DIR`, `offline`, or a bare name with `base_url`."""
-    base_url: str | None = None
-    temperature: float | None = Field(default=None, ge=0)
-    max_tokens: int | None = Field(default=None, gt=0)
-    """The longest reply."""
-    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
-    context_tokens: int | None = Field(default=None, gt=0)
-    """Prompt and reply together must fit in this."""
-    thinking: bool | None = None
-    extra_body: dict[str, JsonValue] | None = None
-    """Further fields for the request's body."""
-    deadline: float | None = Field(default=None, gt=0)
-    """Seconds for one call with all its retries."""
-    input_price: float | None = Field(default=None, ge=0)
-    """Per million tokens, like the next two."""
-    cached_price: float | None = Field(default=None, ge=0)
-    output_price: float | None = Field(default=None, ge=0)
+    model: str | None = option(None, "Model", "MODEL", "resume",
+        "deepseek:NAME, openai:NAME, openrouter:NAME, ollama:NAME, a NAME at --base-url,"
+        " relay:DIR, or offline (rules, no model).")
+    base_url: str | None = option(None, "Model", "URL", "resume",
+        "An OpenAI-compatible server.")
+    temperature: float | None = option(None, "Model", "T", "resume",
+        "Sampling temperature.", ge=0)
+    max_tokens: int | None = option(None, "Model", "N", "resume",
+        "The longest reply.", gt=0)
+    max_tokens_field: TokensField | None = option(None, "Model", "NAME", "freely",
+        "max_tokens or max_completion_tokens.")
+    context_tokens: int | None = option(None, "Model", "N", "freely",
+        "The model's context. Prompts are shortened to fit.", gt=0)
+    thinking: bool | None = option(None, "Model", "", "resume",
+        "Let the model think before it replies.")
+    extra_body: dict[str, JsonValue] | None = option(None, TABLE, "", "resume",
+        "Further fields for the request's body.")
+    deadline: float | None = option(None, "Model", "SECONDS", "freely",
+        "For one call with its retries.", gt=0)
+    input_price: float | None = option(None, "Prices", "P", "freely",
+        "Per million input tokens.", ge=0)
+    cached_price: float | None = option(None, "Prices", "P", "freely",
+        "Per million cached input tokens.", ge=0)
+    output_price: float | None = option(None, "Prices", "P", "freely",
+        "Per million output tokens.", ge=0)
 
     def cost(self, input_tokens: float, cached_tokens: float, output_tokens: float) -> float | None:
         """The input includes the cached tokens. None without prices."""
@@ -94,39 +129,53 @@ class ModelSettings(Value):
 
 
 class Settings(ModelSettings):
-    method: Annotated[Method, BeforeValidator(_lower)] = "stable"
-    population: int = Field(default=15, ge=2, le=1000)
-    evaluations: int = Field(default=150, ge=1)
-    repeats: int = Field(default=3, ge=1, le=500)
-    """Seeds per evaluation."""
-    seed: int = Field(default=0, ge=0)
-    audit: Annotated[AuditMode, BeforeValidator(_lower)] = "full"
-    from_scratch: bool = False
-    """Leave out the task's starting algorithms."""
-    start: Names = ()
-    """The user's own starting algorithms."""
-    train: Names | None = None
-    """With `holdout`, the instances of a built-in task."""
-    holdout: Names | None = None
-    time_limit: float | None = Field(default=None, gt=0, allow_inf_nan=False)
-    """CPU seconds for one pass over the training instances. It overrides the task's."""
-    memory_mb: int = Field(default=2048, ge=64)
-
-    steps: dict[Step, ModelSettings] = {}
-    token_limit: int | None = Field(default=None, gt=0)
-    cost_limit: float | None = Field(default=None, gt=0)
-    minute_limit: float | None = Field(default=None, gt=0)
-
-    concurrency: int | None = Field(default=None, ge=1)
-    workers: int | None = Field(default=None, ge=1)
-    """Candidates that run at once; by default one per core, or per thread of the cluster."""
-    unconfined: bool = False
-    dask: str | None = Field(default=None, min_length=1, exclude=True)
-    """A Dask scheduler's address. It is left out of every dump, so no file ever holds it."""
+    method: MethodName = option("stable", "Search", "NAME", "fork",
+        f"One of {', '.join(METHODS)}.")
+    population: int = option(15, "Search", "N", "fork",
+        "Offspring in a phase. The archive holds twice as many.", ge=2, le=1000)
+    evaluations: int = option(150, "Search", "B", "resume",
+        "The budget.", ge=1)
+    repeats: int = option(3, "Search", "R", "remeasure",
+        "Seeds per evaluation.", ge=1, le=500)
+    seed: int = option(0, "Search", "S", "fork",
+        "For the search's draws and the evaluation seeds.", ge=0)
+    audit: AuditName = option("full", "Search", "MODE", "resume",
+        "full, quick or off.")
+    from_scratch: bool = option(False, "Search", "", "never",
+        "Leave out the task's starting algorithms.")
+    start: Names = option((), "Search", "ALGORITHM", "never",
+        "Start from this too: a starting algorithm's name, a run, RUN:ID, or a folder.")
+    train: Names | None = option(None, "Search", "PROBLEMS", "remeasure",
+        "For a built-in task: names, suites or Python files.")
+    holdout: Names | None = option(None, "Search", "PROBLEMS", "remeasure",
+        "Likewise, for the audit.")
+    time_limit: float | None = option(None, "Running candidates", "SECONDS", "resume",
+        "CPU time for one pass over the training instances. none: the task's own.",
+        gt=0, allow_inf_nan=False)
+    memory_mb: int = option(2048, "Running candidates", "MB", "resume",
+        "Memory for a candidate.", ge=64)
+    steps: dict[Step, ModelSettings] = option({}, TABLE, "", "resume",
+        "A model or options of its own for each step.")
+    token_limit: int | None = option(None, "Limits", "N", "freely",
+        "Pause when the run has used this many tokens. none lifts it.", gt=0)
+    cost_limit: float | None = option(None, "Limits", "P", "freely",
+        "Pause when the run has cost this much. none lifts it.", gt=0)
+    minute_limit: float | None = option(None, "Limits", "M", "command",
+        "Pause when this command has run this long.", gt=0)
+    concurrency: int | None = option(None, "Model", "C", "freely",
+        "Model calls in flight. Default 16, or 2 for Ollama.", ge=1)
+    workers: int | None = option(None, "Running candidates", "W", "freely",
+        "Candidates that run at once. Default: one per core or Dask thread.", ge=1)
+    unconfined: bool = option(False, "Running candidates", "", "command",
+        "Run generated code with all of your own permissions.")
+    # It is left out of every dump, so that no file ever holds the address.
+    dask: str | None = option(None, "Cluster", "ADDRESS", "command",
+        "Evaluate on the cluster of this Dask scheduler.", min_length=1, exclude=True)
 
     def without_command(self) -> "Settings":
         """Without what is given for one command, and never travels with a run."""
-        return self.model_copy(update={"unconfined": False, "dask": None, "minute_limit": None})
+        defaults = {name: Settings.model_fields[name].default for name in changing("command")}
+        return self.model_copy(update=defaults)
 
     def limit_reached(self, tokens: int, cost: float | None) -> str | None:
         """What has been spent and how to go on, if it has reached the token or the cost limit."""
@@ -155,25 +204,8 @@ class Settings(ModelSettings):
         return self.concurrency or (2 if any(m.startswith("ollama:") for m in models) else 16)
 
     @property
-    def baseline(self) -> bool:
-        """The method is neither STABLE nor one of its ablations."""
-        return family(self.method) != "stable"
-
-    @property
-    def levels(self) -> list[str]:
-        """The levels that take turns."""
-        if self.baseline or self.method == "stable-global":
-            return ["upper"]
-        return ["lower"] if self.method == "stable-local" else ["upper", "lower"]
-
-    @property
-    def insights(self) -> bool:
-        """Whether strengths and drawbacks are inferred and shown."""
-        return not self.baseline and self.method != "stable-repre"
-
-    @property
-    def inheritance(self) -> bool:
-        return not self.baseline and self.method != "stable-fitness"
+    def method_info(self) -> Method:
+        return METHODS[self.method]
 
     def for_step(self, step: str) -> ModelSettings:
         """The step's own settings over the run's.

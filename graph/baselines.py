@@ -1,80 +1,86 @@
-"""The graphs of EoH, PartEvo and plain sampling."""
+"""The graphs of EoH, PartEvo and plain sampling, which all rewrite whole algorithms."""
 
-from langgraph.graph import END
+from collections.abc import Mapping
+from typing import Literal
 
-from ..core.archive import ranked
-from ..core.baselines.eoh import OPERATORS as EOH_OPERATORS
-from ..core.baselines.eoh import survivors
-from ..core.baselines.partevo import ARCHIVE_SIZE
-from ..core.baselines.partevo import OPERATORS as PARTEVO_OPERATORS
+from langgraph.graph import END, START
+
+from ..core.methods.partevo import OPERATORS
 from ..nodes.audit import audit
 from ..nodes.baselines import eoh, partevo, sample
 from ..nodes.baselines.rewrite import rewrite
 from ..nodes.evaluate import evaluate
 from ..nodes.initialize import initialize
 from ..nodes.phases import start, upper
-from ..nodes.state import NicheState
+from ..nodes.state import NicheState, OffspringState, SearchState
 from ..nodes.trial import repair, trial
 from ..nodes.update_archive import update_archive
 from ..nodes.variation import write
-from .wiring import Builder, Wiring, fan_out, onward
-
-_SEARCH = (start, initialize, upper, audit)
-_OFFSPRING = (write, trial, repair, evaluate)
-
-
-def _connect_rewrites(main: Builder, offspring: Builder) -> None:
-    fan_out(main, "draw_parents")
-    onward(offspring, "rewrite", "trial")
-    onward(offspring, "evaluate", END, error="repair")
+from .course import Step
+from .routing import after_trial, after_writing, each_offspring, is_complete, whose_turn
+from .wiring import OffspringGraph, SearchGraph, Wiring
 
 
-def _connect_plainly(main: Builder, offspring: Builder) -> None:
-    main.add_edge("upper", "draw_parents")
-    _connect_rewrites(main, offspring)
+def wire_eoh(wiring: Wiring) -> None:
+    one_level(wiring, eoh.draw_parents, eoh.update_archive).add_edge("upper", "draw_parents")
+    one_variation(wiring, rewrite)
 
 
-def _connect_partevo(main: Builder, offspring: Builder) -> None:
-    main.add_conditional_edges("upper", _prepare, ["partition", "summarise", "draw_parents"])
-    main.add_conditional_edges("partition", _prepare, ["summarise", "draw_parents"])
-    main.add_edge("summarise", "draw_parents")
+def wire_sample(wiring: Wiring) -> None:
+    one_level(wiring, sample.draw_parents, update_archive).add_edge("upper", "draw_parents")
+    one_variation(wiring, rewrite)
+
+
+def wire_partevo(wiring: Wiring) -> None:
+    steps = (partevo.partition, partevo.summarise, partevo.draw_parents, partevo.update_archive)
+    search = one_level(wiring, *steps, state=NicheState)
+    search.add_conditional_edges("upper", _prepare, ["partition", "summarise", "draw_parents"])
+    search.add_conditional_edges("partition", _prepare, ["summarise", "draw_parents"])
+    search.add_edge("summarise", "draw_parents")
+    offspring = one_variation(wiring, partevo.rewrite, partevo.critique, first={"re": "critique"})
     offspring.add_edge("critique", "rewrite")
-    _connect_rewrites(main, offspring)
+
+
+def one_level(wiring: Wiring, *steps: Step, state: type[SearchState] = SearchState) -> SearchGraph:
+    """A main graph whose `steps` include `draw_parents` and `update_archive`.
+
+    It lacks only the way from `upper` to `draw_parents`.
+    """
+    search = wiring.search(start, initialize, upper, *steps, audit, state=state)
+    turns = ["initialize", "upper", "audit"]
+    search.add_edge(START, "start")
+    search.add_conditional_edges("start", whose_turn, turns)
+    search.add_conditional_edges("initialize", each_offspring, ["offspring"])
+    search.add_conditional_edges("draw_parents", each_offspring, ["offspring"])
+    search.add_edge("offspring", "update_archive")
+    search.add_conditional_edges("update_archive", whose_turn, turns)
+    search.add_edge("audit", END)
+    return search
+
+
+def one_variation(
+    wiring: Wiring, vary: Step, *others: Step, first: Mapping[str, str] | None = None
+) -> OffspringGraph:
+    """An offspring's graph in which `vary` writes the code. `first` has other ways in."""
+    entries = {"start": "trial", "write": "write", **(first or {})}
+
+    def by_operator(state: OffspringState) -> str:
+        return entries.get(state["operator"], vary.__name__)
+
+    offspring = wiring.offspring(write, vary, *others, trial, repair, evaluate)
+    offspring.add_conditional_edges(START, by_operator, [*entries.values(), vary.__name__])
+    for name in ("write", vary.__name__, "repair"):
+        offspring.add_conditional_edges(name, after_writing)
+    offspring.add_conditional_edges("trial", after_trial)
+    offspring.add_conditional_edges("evaluate", _after_evaluation)
+    return offspring
+
+
+def _after_evaluation(state: OffspringState) -> Literal["repair", "__end__"]:
+    return "__end__" if is_complete(state) else "repair"
 
 
 def _prepare(state: NicheState) -> str:
     if state["unplaced"]:
         return "partition"
-    return "summarise" if partevo.operator_of(state) == PARTEVO_OPERATORS[0] else "draw_parents"
-
-
-EOH = Wiring(
-    "eoh",
-    search_steps=(*_SEARCH, eoh.draw_parents, eoh.update_archive),
-    offspring_steps=(*_OFFSPRING, rewrite),
-    first_node=dict.fromkeys(EOH_OPERATORS, "rewrite"),
-    connect=_connect_plainly,
-    archive_of=survivors,
-)
-PARTEVO = Wiring(
-    "partevo",
-    search_steps=(
-        *_SEARCH,
-        partevo.partition,
-        partevo.summarise,
-        partevo.draw_parents,
-        partevo.update_archive,
-    ),
-    offspring_steps=(*_OFFSPRING, partevo.critique, partevo.rewrite),
-    first_node=dict.fromkeys(PARTEVO_OPERATORS, "rewrite") | {"re": "critique"},
-    connect=_connect_partevo,
-    state=NicheState,
-    archive_of=lambda candidates, _: ranked(candidates)[:ARCHIVE_SIZE],
-)
-SAMPLE = Wiring(
-    "sample",
-    search_steps=(*_SEARCH, sample.draw_parents, update_archive),
-    offspring_steps=(*_OFFSPRING, rewrite),
-    first_node={"sample": "rewrite"},
-    connect=_connect_plainly,
-)
+    return "summarise" if partevo.operator_of(state) == OPERATORS[0] else "draw_parents"

@@ -1,19 +1,19 @@
 """Making a LangGraph node of a step, so that the graph runs with `invoke` and `ainvoke` alike."""
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableLambda
+from langgraph.config import get_stream_writer
 from langgraph.runtime import get_runtime
 
 from ..core.errors import UsageError
 from ..nodes.events import NodeRan
 from ..nodes.runtime.context import RunContext
-from ..nodes.state import Update
 from .course import Step, follow, place_of
-from .edits import WrongState
+from .edits import State, Update, WrongState
 
 FindContext = Callable[[], RunContext]
 
@@ -25,33 +25,34 @@ def from_runtime() -> RunContext:
     return context
 
 
-def node(
-    step: Step, find_context: FindContext, operators: Collection[str]
-) -> Runnable[Any, Update]:
-    def submit(state: Mapping[str, Any]) -> Future[Update]:
+def node(step: Step, find_context: FindContext) -> Runnable[Any, Update]:
+    def submit(state: State) -> Future[tuple[Update, NodeRan]]:
         run = find_context()
-        return asyncio.run_coroutine_threadsafe(_run(step, state, run, operators), run.loop)
+        return asyncio.run_coroutine_threadsafe(_run(step, state, run), run.loop)
 
-    def blocking(state: Mapping[str, Any]) -> Update:
-        return submit(state).result()
+    def blocking(state: State) -> Update:
+        return _streamed(*submit(state).result())
 
-    async def waiting(state: Mapping[str, Any]) -> Update:
-        return await asyncio.wrap_future(
-            await asyncio.to_thread(submit, state)
-        )  # finding may block
+    async def waiting(state: State) -> Update:
+        working = await asyncio.to_thread(submit, state)  # finding the context may block
+        return _streamed(*await asyncio.wrap_future(working))
 
     return RunnableLambda(blocking, afunc=waiting, name=step.__name__)
 
 
-async def _run(
-    step: Step, state: Mapping[str, Any], run: RunContext, operators: Collection[str]
-) -> Update:
+def _streamed(update: Update, event: NodeRan) -> Update:
+    get_stream_writer()(event)
+    return update
+
+
+async def _run(step: Step, state: State, run: RunContext) -> tuple[Update, NodeRan]:
     try:
         run.gate.check()
-        update = await follow(step, state, run, operators)
+        update = await follow(step, state, run)
         run.steps += 1
+        event = _event(step.__name__, state, update, run)
         if run.listener:
-            run.listener(_event(step.__name__, state, update, run))
+            run.listener(event)
     except WrongState:  # the gate stays open, so that the context can go on from a better one
         await run.gate.drained()
         raise
@@ -61,10 +62,10 @@ async def _run(
         await run.gate.drained()
         run.gate.check()  # the first error is the one to report
         raise
-    return update
+    return update, event
 
 
-def _event(name: str, before: Mapping[str, Any], update: Update, run: RunContext) -> NodeRan:
+def _event(name: str, before: State, update: Update, run: RunContext) -> NodeRan:
     after, place = {**before, **update}, place_of(name, before, update).key
     changes: dict[str, tuple[object, object]] = {
         key: (before.get(key), value)

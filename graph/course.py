@@ -1,29 +1,32 @@
 """Running a step on the course that the record has: with its edits, and on its scale."""
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from ..checkpoints.place import BETWEEN_PHASES, Place
 from ..nodes.offspring import NEW_OFFSPRING
-from ..nodes.phases import NEW_SEARCH, outlook
-from ..nodes.runtime.context import Decided, RunContext
-from ..nodes.state import Update
+from ..nodes.phases import NEW_SEARCH, best_fitness, next_phase
+from ..nodes.runtime.context import RunContext
+from ..nodes.runtime.record import Decided
 from . import edits
-from .edits import State
+from .edits import State, Update
 
-Step = Callable[[Any, RunContext], Awaitable[Update]]
+Step = Callable[[Any, RunContext], Awaitable[Mapping[str, object]]]
 
 
-async def follow(step: Step, given: State, run: RunContext, operators: Collection[str]) -> Update:
-    """The step's update. `operators` are those that the method's offspring can have."""
+async def follow(step: Step, given: State, run: RunContext) -> Update:
+    """The step's update."""
     name, inside = step.__name__, "id" in given
     # A checkpoint lacks the keys that are newer than it.
-    state = {**(NEW_OFFSPRING if inside else NEW_SEARCH if "phase" in given else {}), **given}
-    run.scale = state.get("scale", 0)
+    state: Update = {
+        **(NEW_OFFSPRING if inside else NEW_SEARCH if "phase" in given else {}),
+        **given,
+    }
+    run.scale = state.setdefault("scale", 0)
     _require_current(state, run)
     if search := state.get("edited_search"):
-        edits.store_edit(search, "offspring", run, operators)
-    edits.store_edit(state, name, run, operators)
+        edits.store_edit(search, "offspring", run)
+    edits.store_edit(state, name, run)
     if (inside and state["offspring"]) or edits.was_skipped(name, state, run):
         return {}
     update: Update = {}
@@ -65,6 +68,7 @@ def _amendments(place: Place, state: Any, run: RunContext) -> Update:
             run.scale += 1
             update |= due.model_dump(include={"archive", "default_time_limit"})
             update |= {"scale": run.scale} | edits.stored_edit(place, run.scale, run)["values"]
+            update["best_fitness"] = best_fitness(update["archive"], run)
             if place.node in BETWEEN_PHASES:
-                update["outlook"] = outlook(state, update, run)
+                update["outlook"] = next_phase(state | update, run)
     return update

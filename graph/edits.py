@@ -6,7 +6,7 @@ record, so that a resume or a replay takes the same course.
 
 import json
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import astuple, replace
 from typing import Any
 
@@ -15,13 +15,16 @@ from typing_extensions import TypedDict
 
 from ..checkpoints.place import BETWEEN_PHASES, Place, tick
 from ..core.errors import UsageError
-from ..core.operator import CROSSOVERS, MUTATION
+from ..core.methods.method import FIRST_OPERATORS
+from ..core.methods.operator import CROSSOVERS, MUTATION
 from ..nodes.phases import evaluations_left
 from ..nodes.recommend_clusters import spaces
 from ..nodes.runtime.context import RunContext
-from ..nodes.state import Plan, Seal, SearchState, Update
+from ..nodes.state import Plan, Seal, SearchState
 
 State = Mapping[str, Any]
+Update = dict[str, Any]
+"""These two are of either graph, for the code that runs any node."""
 _UNSEALED = ("node", "offspring", "seal", "edited_search")
 _PARENTS = {MUTATION: 1} | dict.fromkeys(CROSSOVERS, 2)
 
@@ -69,16 +72,16 @@ def was_skipped(node: str, state: State, run: RunContext) -> bool:
     return following is not None and tick(0, node) < tick(0, following)
 
 
-def store_edit(state: State, node: str, run: RunContext, operators: Collection[str]) -> None:
+def store_edit(state: State, node: str, run: RunContext) -> None:
     """`node` is the one that is about to run. A wrong edit is refused, and leaves no trace."""
     if not (values := edited(state)):
         return
     after, records = origin(state), run.store.records
     if values == stored_edit(after, state["scale"], run)["values"]:
         return
-    if problem := _too_late(after, node, run) or _mistake(values, state, run, operators):
+    if problem := _too_late(after, node, run) or _mistake(values, state, run):
         raise WrongState(f"The edit of {', '.join(values)} before {node} cannot be used. {problem}")
-    with run.store.db.atomic():
+    with run.store.atomic():
         records.remove(place := _place(after, state["scale"]))
         records.put(place, "edit", {"values": values, "next": node})
         if after.candidate is None:
@@ -109,7 +112,7 @@ def _too_late(after: Place, node: str, run: RunContext) -> str | None:
     return None
 
 
-def _mistake(values: Any, state: Any, run: RunContext, operators: Collection[str]) -> str | None:
+def _mistake(values: Any, state: Any, run: RunContext) -> str | None:
     if others := [key for key in values if key not in Editable.__annotations__]:
         editable = ", ".join(Editable.__annotations__)
         return f"{others[0]} follows from the record. These can be edited: {editable}."
@@ -132,7 +135,7 @@ def _mistake(values: Any, state: Any, run: RunContext, operators: Collection[str
         return f"cluster_counts needs {len(spaces(state, run))} numbers."
     if "plans" in values and (problem := _misnumbered(plans, state)):
         return problem
-    return next(filter(None, (_misplanned(plan, run, operators) for plan in plans)), None)
+    return next(filter(None, (_misplanned(plan, run) for plan in plans)), None)
 
 
 def _misnumbered(plans: list[Plan], state: SearchState) -> str | None:
@@ -142,11 +145,12 @@ def _misnumbered(plans: list[Plan], state: SearchState) -> str | None:
     return None
 
 
-def _misplanned(plan: Plan, run: RunContext, operators: Collection[str]) -> str | None:
+def _misplanned(plan: Plan, run: RunContext) -> str | None:
+    operators = [*FIRST_OPERATORS, *run.settings(0).method_info.operators]
     operator, count = plan["operator"], len(plan["parents"])
     if operator not in operators:
         return f"The operator of {plan['id']} must be one of {', '.join(operators)}."
-    if count != _PARENTS.get(operator, 0 if operator in ("start", "write") else count or 1):
+    if count != _PARENTS.get(operator, 0 if operator in FIRST_OPERATORS else count or 1):
         return f"{plan['id']} has the wrong number of parents for {operator}."
     if plan["space"] not in (None, *run.task_info.names):
         return f"The space of {plan['id']} must be a component's name."

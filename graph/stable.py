@@ -1,8 +1,10 @@
-"""The STABLE graph. Its four ablations are settings of this one graph."""
+"""The STABLE graph, whole: the paper's figure, with a trial before evaluation and a final audit."""
 
-from langgraph.graph import END
+from typing import Literal
 
-from ..core.operator import CROSSOVERS, MUTATION
+from langgraph.graph import END, START
+
+from ..core.methods.operator import MUTATION
 from ..nodes.audit import audit
 from ..nodes.cluster import cluster
 from ..nodes.evaluate import evaluate
@@ -12,35 +14,69 @@ from ..nodes.phases import lower, start, upper
 from ..nodes.recommend_algorithm import recommend_algorithm
 from ..nodes.recommend_clusters import recommend_clusters
 from ..nodes.select import select
+from ..nodes.state import OffspringState
 from ..nodes.trial import repair, trial
 from ..nodes.update_archive import update_archive
 from ..nodes.variation import crossover, mutate, write
-from .wiring import Builder, Wiring, fan_out, onward
-
-_SEARCH_STEPS = (
-    start, initialize, upper, lower, select, recommend_clusters, cluster, update_archive, audit,
-)  # fmt: skip
-_OFFSPRING_STEPS = (write, crossover, mutate, recommend_algorithm, trial, repair, evaluate, infer)
+from .routing import after_trial, after_writing, each_offspring, is_complete, whose_turn
+from .wiring import Wiring
 
 
-def _connect(main: Builder, offspring: Builder) -> None:
-    main.add_edge("upper", "select")
-    main.add_edge("lower", "select")
-    main.add_edge("select", "recommend_clusters")
-    main.add_edge("recommend_clusters", "cluster")
-    fan_out(main, "cluster")
+def wire(wiring: Wiring) -> None:
+    search = wiring.search(
+        start, initialize, upper, lower, select, recommend_clusters, cluster, update_archive, audit
+    )
+    turns = ["initialize", "upper", "lower", "audit"]
+    search.add_edge(START, "start")
+    search.add_conditional_edges("start", whose_turn, turns)
 
-    onward(offspring, "crossover", "trial", space="recommend_algorithm")
-    onward(offspring, "mutate", "trial", space="recommend_algorithm")
+    # The first population.
+    search.add_conditional_edges("initialize", each_offspring, ["offspring"])
+
+    # A phase, at either level: choose parents, cluster them, make offspring, update the archive.
+    search.add_edge("upper", "select")
+    search.add_edge("lower", "select")
+    search.add_edge("select", "recommend_clusters")
+    search.add_edge("recommend_clusters", "cluster")
+    search.add_conditional_edges("cluster", each_offspring, ["offspring"])
+    search.add_edge("offspring", "update_archive")
+    search.add_conditional_edges("update_archive", whose_turn, turns)
+
+    search.add_edge("audit", END)
+
+    # One offspring: its code, at the lower level its host, its fitness, and its analysis.
+    offspring = wiring.offspring(
+        write, crossover, mutate, recommend_algorithm, trial, repair, evaluate, infer
+    )
+    offspring.add_conditional_edges(START, by_operator)
+    offspring.add_conditional_edges("write", after_writing)
+    offspring.add_conditional_edges("crossover", after_variation)
+    offspring.add_conditional_edges("mutate", after_variation)
     offspring.add_edge("recommend_algorithm", "trial")
-    onward(offspring, "evaluate", "infer", error="repair")
+    offspring.add_conditional_edges("trial", after_trial)
+    offspring.add_conditional_edges("repair", after_writing)
+    offspring.add_conditional_edges("evaluate", after_evaluation)
     offspring.add_edge("infer", END)
 
 
-STABLE = Wiring(
-    "stable",
-    search_steps=_SEARCH_STEPS,
-    offspring_steps=_OFFSPRING_STEPS,
-    first_node={MUTATION: "mutate"} | dict.fromkeys(CROSSOVERS, "crossover"),
-    connect=_connect,
-)
+def by_operator(state: OffspringState) -> Literal["trial", "write", "mutate", "crossover"]:
+    match state["operator"]:
+        case "start":
+            return "trial"
+        case "write":
+            return "write"
+        case operator:
+            return "mutate" if operator == MUTATION else "crossover"
+
+
+def after_variation(state: OffspringState) -> Literal["recommend_algorithm", "trial", "__end__"]:
+    """A single new component needs an algorithm to go in."""
+    if is_complete(state):
+        return "__end__"
+    return "trial" if state["space"] is None else "recommend_algorithm"
+
+
+def after_evaluation(state: OffspringState) -> Literal["repair", "infer", "__end__"]:
+    if is_complete(state):
+        return "__end__"
+    return "infer" if state["error"] is None else "repair"

@@ -1,128 +1,96 @@
-"""What the graphs of all methods share: the start, an offspring's way to a fitness, the audit."""
+"""Building a method's compiled graph from the function that wires it."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+import pkgutil
+from collections.abc import Collection
 from typing import Any
 
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Checkpointer, Send
+from langgraph.types import Checkpointer
 
-from ..checkpoints.place import Place
-from ..core.algorithm import Candidate
-from ..core.archive import best_of
 from ..core.errors import UsageError, unknown
-from ..core.settings import family
-from ..nodes.offspring import newborn
-from ..nodes.phases import whose_turn
+from ..core.methods.method import Method
+from ..core.settings import Settings, method_named
 from ..nodes.runtime.context import RunContext
 from ..nodes.state import NoInput, OffspringOutput, OffspringState, SearchState
 from .binding import FindContext, from_runtime, node
 from .course import Step
-from .edits import edited, seal
 
-Builder = StateGraph[Any, Any, Any, Any]
-Graph = CompiledStateGraph[Any, Any, Any, Any]
+# LangGraph's types admit only a dataclass or a model as the context, which is a `RunContext`.
+SearchGraph = StateGraph[SearchState, Any, NoInput, SearchState]
+OffspringGraph = StateGraph[OffspringState, None, OffspringState, OffspringOutput]
+Graph = CompiledStateGraph[SearchState, Any, NoInput, SearchState]
 
 
-@dataclass(frozen=True)
 class Wiring:
-    """One family of methods: its nodes, and the edges that are its own."""
+    """A method's two graphs. Its function names their steps here, and then adds the edges."""
 
-    family: str
-    search_steps: tuple[Step, ...]
-    offspring_steps: tuple[Step, ...]
-    first_node: Mapping[str, str]
-    """By operator, where an offspring begins."""
-    connect: Callable[[Builder, Builder], None]
-    """Given the main graph and the offspring's. It leads from `upper` to `offspring`, from the
-    first nodes to `trial`, and from `evaluate` to the end."""
-    state: type = SearchState
-    archive_of: Callable[[Sequence[Candidate], int], list[Candidate]] = best_of
-    """Given all of a run's candidates and N, the archive that they make once measured again."""
+    search_graph: SearchGraph
+    offspring_graph: OffspringGraph
+
+    def __init__(
+        self, method: Method, find_context: FindContext = from_runtime, schema: type = RunContext
+    ) -> None:
+        self._method, self._find_context, self._schema = method, find_context, schema
+        pkgutil.resolve_name(method.graph)(self)
+
+    def search(self, *steps: Step, state: type[SearchState] = SearchState) -> SearchGraph:
+        """The main graph. It also has the node `offspring`, which is the other graph."""
+        self.search_graph = StateGraph(state, self._schema, input_schema=NoInput)
+        for step in steps:
+            self.search_graph.add_node(step.__name__, node(step, self._context))
+        return self.search_graph
+
+    def offspring(self, *steps: Step) -> OffspringGraph:
+        self.offspring_graph = StateGraph(OffspringState, output_schema=OffspringOutput)
+        for step in steps:
+            self.offspring_graph.add_node(step.__name__, node(step, self._context))
+        return self.offspring_graph
 
     @property
-    def nodes(self) -> tuple[str, ...]:
-        return tuple(step.__name__ for step in (*self.search_steps, *self.offspring_steps))
+    def nodes(self) -> list[str]:
+        return [*self.search_graph.nodes, *self.offspring_graph.nodes]
 
-    def build(
-        self,
-        checkpointer: Checkpointer = None,
-        *,
-        stop_before: Collection[str] = (),
-        stepping: bool = False,
-        find_context: FindContext = from_runtime,
-        context_schema: type = RunContext,
-    ) -> Graph:
-        for name in set(stop_before) - set(self.nodes):
-            raise unknown(f"node of {self.family}:", name, self.nodes)
-
-        def compiled(builder: Builder, saver: Checkpointer = None) -> Graph:
-            before = [name for name in stop_before if name in builder.nodes]
-            after = "*" if stepping else None
-            return builder.compile(saver, interrupt_before=before, interrupt_after=after)
-
-        main: Builder = StateGraph(self.state, context_schema, input_schema=NoInput)
-        offspring: Builder = StateGraph(OffspringState, output_schema=OffspringOutput)
-        first_node = {"start": "trial", "write": "write", **self.first_node}
-        for builder, steps in ((main, self.search_steps), (offspring, self.offspring_steps)):
-            for step in steps:
-                bound = node(step, lambda: self._own(find_context()), first_node)
-                builder.add_node(step.__name__, bound)
-        _connect_search(main)
-        _connect_offspring(offspring, first_node)
-        self.connect(main, offspring)
-        main.add_node("offspring", compiled(offspring))
-        return compiled(main, checkpointer)
-
-    def _own(self, run: RunContext) -> RunContext:
-        if family(method := run.settings(0).method) != self.family:
+    def _context(self) -> RunContext:
+        run = self._find_context()
+        if (its := run.settings(0).method_info).graph != self._method.graph:
             raise UsageError(
-                f"This is the graph of {self.family}, and the run's method is {method}."
-                f" Use `build_graph(method={method!r})`."
+                f"This is the graph of {self._method.name}, and the run's method is {its.name}."
+                f" Use `build_graph(method={its.name!r})`."
             )
         return run
 
 
-def _connect_search(graph: Builder) -> None:
-    turns = [name for name in ("initialize", "upper", "lower", "audit") if name in graph.nodes]
-    graph.add_edge(START, "start")
-    graph.add_conditional_edges("start", whose_turn, turns)
-    fan_out(graph, "initialize")
-    graph.add_edge("offspring", "update_archive")
-    graph.add_conditional_edges("update_archive", whose_turn, turns)
-    graph.add_edge("audit", END)
+def build_graph(
+    checkpointer: Checkpointer = None,
+    *,
+    method: str = "stable",
+    stop_before: Collection[str] = (),
+    stepping: bool = False,
+    find_context: FindContext = from_runtime,
+    context_schema: type = RunContext,
+) -> Graph:
+    """The method's compiled graph. Invoke it with `{}` and `context=`, from `api.open_run`.
+
+    `stop_before` and `stepping` set LangGraph's interrupts, inside the offspring subgraph too.
+    """
+    wiring = Wiring(method_named(method), find_context, context_schema)
+    for name in set(stop_before) - set(wiring.nodes):
+        raise unknown(f"node of {method}:", name, wiring.nodes)
+    search, offspring, after = (
+        wiring.search_graph,
+        wiring.offspring_graph,
+        "*" if stepping else None,
+    )
+    inner = [name for name in stop_before if name in offspring.nodes]
+    search.add_node("offspring", offspring.compile(interrupt_before=inner, interrupt_after=after))
+    outer = [name for name in stop_before if name not in inner]
+    return search.compile(checkpointer, interrupt_before=outer, interrupt_after=after)
 
 
-def _connect_offspring(graph: Builder, first_node: Mapping[str, str]) -> None:
-    def begin(state: OffspringState) -> str:
-        return first_node[state["operator"]]
-
-    graph.add_conditional_edges(START, begin, list(dict.fromkeys(first_node.values())))
-    onward(graph, "write", "trial")
-    onward(graph, "trial", "evaluate", error="repair")
-    onward(graph, "repair", "trial")
-
-
-def fan_out(graph: Builder, source: str) -> None:
-    """From a node that makes plans to one subgraph for each."""
-    graph.add_conditional_edges(source, _each_offspring, ["offspring"])
-
-
-def onward(graph: Builder, source: str, default: str, **unless: str) -> None:
-    """To the end if the offspring is complete; to a node of `unless` if its key is set."""
-
-    def route(state: OffspringState) -> Hashable:
-        detours = (target for key, target in unless.items() if state.get(key) is not None)
-        return END if state["offspring"] else next(detours, default)
-
-    graph.add_conditional_edges(source, route, list({*unless.values(), default, END}))
-
-
-def _each_offspring(state: SearchState) -> list[Send]:
-    search: dict[str, Any] = {"edited_search": dict(state) if edited(state) else None}
-    children = (newborn(plan, state) | search for plan in state["plans"])
-    return [
-        Send("offspring", child | {"seal": seal(child, Place(state["phase"], "born", child["id"]))})
-        for child in children
-    ]
+def nodes_of(settings: Settings) -> list[str]:
+    """Those that a run with these settings can reach."""
+    method = settings.method_info
+    reached = {level: level in method.levels for level in ("upper", "lower")}
+    reached |= {"recommend_algorithm": reached["lower"], "infer": method.insights}
+    return [name for name in Wiring(method).nodes if reached.get(name, True)]

@@ -23,12 +23,12 @@ from ..core.paired import paired
 from ..core.seeds import Purpose, seeds
 from ..core.task_info import Measurement, Split
 from .runtime.context import RunContext
-from .state import SearchState, Update
+from .state import SearchState
 
 QUIET_SECONDS = 20
 
 
-async def audit(state: SearchState, run: RunContext) -> Update:
+async def audit(state: SearchState, run: RunContext) -> SearchState:
     mode, everyone = state["outlook"]["audit"], run.before(state["phase"] + 1)
     best, starter = best_measured(everyone), best_starter(everyone)
     if best is None:
@@ -42,8 +42,8 @@ async def audit(state: SearchState, run: RunContext) -> Update:
         contenders = finalists(everyone, run.candidates(state["archive"]), auditor.size)
         return await auditor.audit(unaudited, contenders, starter)
 
-    result = await run.decide(Place(state["phase"], "audit", detail=mode), "audit", work)
-    run.set_status("finished")
+    result = await run.record.decide(Place(state["phase"], "audit", detail=mode), "audit", work)
+    run.record.set_status("finished")
     return {"champion": result["champion"]}
 
 

@@ -4,16 +4,16 @@ from ..checkpoints.place import Place
 from ..core import clustering
 from ..core.archive import ranked
 from ..core.code.similarity import similarity_matrix
-from ..core.operator import choose_partner, deal_slots
+from ..core.methods.operator import choose_partner, deal_slots
 from ..core.seeds import draws
 from .offspring import new_plan
 from .phases import evaluations_left
 from .recommend_clusters import code_hash, spaces
 from .runtime.context import RunContext
-from .state import SearchState, Update
+from .state import SearchState
 
 
-async def cluster(state: SearchState, run: RunContext) -> Update:
+async def cluster(state: SearchState, run: RunContext) -> SearchState:
     phase, parents = state["phase"], run.candidates(state["parents"])
     places = {parent.id: rank for rank, parent in enumerate(ranked(parents))}
     ranks = [places.get(parent.id, len(places)) for parent in parents]
@@ -29,7 +29,7 @@ async def cluster(state: SearchState, run: RunContext) -> Update:
         branch, partner = choose_partner(parent, clusters[space], codes, ranks, rng)
         ids = [parents[index].id for index in (parent, partner) if index is not None]
         plans.append(new_plan(state, slot, branch, parents=ids, space=space))
-    return {"plans": run.settle(Place(phase, "cluster"), "plans", plans)}
+    return {"plans": run.record.settle(Place(phase, "cluster"), "plans", plans)}
 
 
 async def _clusters(state: SearchState, run: RunContext, space: str | None, k: int) -> list[int]:

@@ -8,18 +8,22 @@ from ..core.evaluator import STARTER_TIME_LIMIT, inheritance_probability
 from ..core.seeds import draws, seeds
 from .offspring import deliver, draft_of, place_of
 from .runtime.context import RunContext
-from .state import OffspringState, Update
+from .state import OffspringState, OffspringUpdate
 from .trial import repairable
 
 
-async def evaluate(state: OffspringState, run: RunContext) -> Update:
+async def evaluate(state: OffspringState, run: RunContext) -> OffspringUpdate:
     if parent := await _benefactor(state, run):
-        update: Update = {"source": "inherited", "fitness": parent.fitness, "same_as": parent.id}
+        update: OffspringUpdate = {
+            "source": "inherited",
+            "fitness": parent.fitness,
+            "same_as": parent.id,
+        }
     else:
         update = await _measure(state, run)
     if update["source"] == "failed":  # on an instance or a seed that the trial did not have
         return update if repairable(state) else deliver(state, run, update)
-    if not run.settings(state["phase"]).insights:
+    if not run.settings(state["phase"]).method_info.insights:
         return deliver(state, run, update)
     return update
 
@@ -28,7 +32,12 @@ async def _benefactor(state: OffspringState, run: RunContext) -> Candidate | Non
     """The parent whose fitness the offspring inherits, if it does."""
     settings, parents = run.settings(state["phase"]), run.candidates(state["parents"])
     tried = state["must_measure"] or state["evaluated"]
-    if tried or not settings.inheritance or not parents or any(p.loss is None for p in parents):
+    if (
+        tried
+        or not settings.method_info.inheritance
+        or not parents
+        or any(p.loss is None for p in parents)
+    ):
         return None
     whole = draft_of(state, run).text()
     similarities = await run.compute(
@@ -41,7 +50,7 @@ async def _benefactor(state: OffspringState, run: RunContext) -> Candidate | Non
     return None if rng.random() > chance else rng.choice(parents)
 
 
-async def _measure(state: OffspringState, run: RunContext) -> Update:
+async def _measure(state: OffspringState, run: RunContext) -> OffspringUpdate:
     shared = seeds(run.header.seed, "evaluation", run.repeats)
     place, algorithm = place_of(state, "evaluate"), draft_of(state, run)
     # The first starting algorithms set the default limit, so they cannot be held to it.

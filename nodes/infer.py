@@ -4,10 +4,10 @@ from ..core.archive import best_measured
 from ..core.questions import Infer
 from .offspring import as_candidate, deliver, place_of
 from .runtime.context import RunContext
-from .state import OffspringState, Update
+from .state import OffspringState, OffspringUpdate
 
 
-async def infer(state: OffspringState, run: RunContext) -> Update:
+async def infer(state: OffspringState, run: RunContext) -> OffspringUpdate:
     place = place_of(state, "infer")
     relatives = dict.fromkeys(name for name in [*state["parents"], state["host"]] if name)
     question = Infer(

@@ -9,26 +9,26 @@ from ..core.archive import spread
 from .offspring import new_plan
 from .phases import evaluations_left
 from .runtime.context import RunContext
-from .state import SearchState, Update
+from .state import SearchState
 
 
-async def initialize(state: SearchState, run: RunContext) -> Update:
+async def initialize(state: SearchState, run: RunContext) -> SearchState:
     place = Place(state["phase"] + 1, "initialize")
     population = run.settings(place.phase).population
     if given := _given(place.phase, run):
         plans = [
-            new_plan(state, slot, "start", name=name, draft=run.keep(algorithm, place))
+            new_plan(state, slot, "start", name=name, draft=run.record.keep(algorithm, place))
             for slot, (name, algorithm) in enumerate(given.items())
         ]
     else:
         missing = population - state["made"] if state["made"] < population else population
         plans = [new_plan(state, slot, "write") for slot in range(missing)]
-    plans = run.settle(place, "plans", plans[: evaluations_left(state)])
+    plans = run.record.settle(place, "plans", plans[: evaluations_left(state)])
     return {"phase": place.phase, "level": "initial", "plans": plans}
 
 
 def _given(phase: int, run: RunContext) -> dict[str, Algorithm]:
-    settings, own = run.settings(phase), run.store.added(phase)
+    settings, own = run.settings(phase), run.record.added(phase)
     if phase > 1 or settings.from_scratch:
         return own
     hashes = {algorithm.code_hash for algorithm in own.values()}

@@ -8,7 +8,7 @@ from ..checkpoints.records import pack
 from ..core.algorithm import Algorithm, Candidate, Insight
 from .events import Delivered
 from .runtime.context import RunContext
-from .state import OffspringState, Plan, SearchState, Update
+from .state import OffspringState, OffspringUpdate, Plan, SearchState
 
 
 def new_plan(
@@ -32,9 +32,7 @@ def new_plan(
     }
 
 
-NEW_OFFSPRING: Update = {
-    "scale": 0,
-    "edited_search": None,
+NEW_OFFSPRING: OffspringUpdate = {
     "written": [],
     "host": None,
     "repairs": 0,
@@ -62,13 +60,13 @@ def place_of(state: OffspringState, node: str, detail: object = "") -> Place:
 
 
 def draft_of(state: OffspringState, run: RunContext) -> Algorithm:
-    return run.store.records.algorithm(state["draft"])
+    return run.record.algorithm(state["draft"])
 
 
 def as_candidate(
     state: Mapping[str, Any], run: RunContext, insights: Mapping[str, Insight] | None = None
 ) -> Candidate:
-    algorithm, fitness = run.store.records.algorithm(state["draft"]), state["fitness"]
+    algorithm, fitness = run.record.algorithm(state["draft"]), state["fitness"]
     return Candidate(
         **{name: state[name] for name in Candidate.model_fields if name in state},
         algorithm=algorithm,
@@ -81,16 +79,18 @@ def as_candidate(
 def deliver(
     state: OffspringState,
     run: RunContext,
-    update: Update,
+    update: OffspringUpdate,
     insights: Mapping[str, Insight] | None = None,
-) -> Update:
+) -> OffspringUpdate:
     """End the subgraph: store the offspring as `update` leaves it, for the archive's update."""
     candidate = as_candidate({**state, **update}, run, insights)
-    run.settle(place_of(state, "outcome"), "outcome", pack(candidate))
+    run.record.settle(place_of(state, "outcome"), "outcome", pack(candidate))
     if run.listener:
         run.listener(Delivered(candidate))
     return update | {"offspring": [state["id"]]}
 
 
-def fail(state: OffspringState, run: RunContext, cause: str | None, error: str | None) -> Update:
+def fail(
+    state: OffspringState, run: RunContext, cause: str | None, error: str | None
+) -> OffspringUpdate:
     return deliver(state, run, {"source": "failed", "cause": cause, "error": error})

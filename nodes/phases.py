@@ -1,9 +1,10 @@
-"""Between phases: where a search starts, and whose turn comes next."""
+"""Between phases: where a search starts, and what the next phase needs to know."""
 
+from ..core.archive import best_measured
 from .runtime.context import RunContext
-from .state import NextPhase, SearchState, Update
+from .state import NextPhase, SearchState
 
-NEW_SEARCH: Update = {
+NEW_SEARCH: SearchState = {
     "phase": 0,
     "level": "initial",
     "turn": 0,
@@ -11,6 +12,7 @@ NEW_SEARCH: Update = {
     "used": 0,
     "default_time_limit": None,
     "archive": [],
+    "best_fitness": None,
     "parents": [],
     "cluster_counts": [],
     "plans": [],
@@ -18,42 +20,36 @@ NEW_SEARCH: Update = {
 }
 
 
-async def start(state: SearchState, run: RunContext) -> Update:
+async def start(state: SearchState, run: RunContext) -> SearchState:
     """Begin a search, or take up one that stands between phases and has new settings."""
-    run.set_status("paused")
-    fresh = {} if "phase" in state else NEW_SEARCH
-    return fresh | {"outlook": outlook(state, fresh, run), "champion": None}
+    run.record.set_status("paused")
+    fresh: SearchState = {} if "phase" in state else NEW_SEARCH
+    return fresh | {"outlook": next_phase(state | fresh, run), "champion": None}
 
 
-async def upper(state: SearchState, run: RunContext) -> Update:
+async def upper(state: SearchState, run: RunContext) -> SearchState:
     return {"phase": state["phase"] + 1, "turn": state["turn"] + 1, "level": "upper"}
 
 
-async def lower(state: SearchState, run: RunContext) -> Update:
+async def lower(state: SearchState, run: RunContext) -> SearchState:
     return {"phase": state["phase"] + 1, "turn": state["turn"] + 1, "level": "lower"}
 
 
-def whose_turn(state: SearchState) -> str:
-    """The conditional edge: the levels alternate until the budget is spent."""
-    ahead = state["outlook"]
-    if state["used"] >= ahead["budget"]:
-        return "audit"
-    if ahead["newcomers"]:
-        return "initialize"
-    return ahead["levels"][state["turn"] % len(ahead["levels"])]
-
-
-def outlook(state: SearchState, update: Update, run: RunContext) -> NextPhase:
-    """For the phase after the one that `state`, with `update`, has ended."""
-    now: SearchState = state | update  # pyright: ignore[reportAssignmentType, reportOperatorIssue]
+def next_phase(now: SearchState, run: RunContext) -> NextPhase:
+    """For the phase after the one that has ended."""
     settings = run.settings(now["phase"] + 1)
     incomplete = now["turn"] == 0 and now["made"] < settings.population
     return {
         "budget": settings.evaluations,
-        "levels": settings.levels,
-        "newcomers": incomplete or not now["archive"] or bool(run.store.added(now["phase"] + 1)),
+        "levels": list(settings.method_info.levels),
+        "newcomers": incomplete or not now["archive"] or bool(run.record.added(now["phase"] + 1)),
         "audit": settings.audit,
     }
+
+
+def best_fitness(archive: list[str], run: RunContext) -> float | None:
+    best = best_measured(run.candidates(archive))
+    return best.fitness if best else None
 
 
 def evaluations_left(state: SearchState) -> int:

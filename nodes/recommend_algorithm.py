@@ -3,10 +3,10 @@
 from ..core.questions import Recommend
 from .offspring import draft_of, place_of
 from .runtime.context import RunContext
-from .state import OffspringState, Update
+from .state import OffspringState, OffspringUpdate
 
 
-async def recommend_algorithm(state: OffspringState, run: RunContext) -> Update:
+async def recommend_algorithm(state: OffspringState, run: RunContext) -> OffspringUpdate:
     place, (space,) = place_of(state, "recommend_algorithm"), state["written"]
     component = draft_of(state, run).components[space]
     if (
@@ -18,4 +18,4 @@ async def recommend_algorithm(state: OffspringState, run: RunContext) -> Update:
         question = Recommend(context, archive, space, component, tuple(state["parents"]))
         host = await run.ask(place, question)
     algorithm = run.candidates([host])[0].algorithm.replacing({space: component})
-    return {"host": host, "draft": run.keep(algorithm, place)}
+    return {"host": host, "draft": run.record.keep(algorithm, place)}

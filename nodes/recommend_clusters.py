@@ -9,10 +9,10 @@ from ..core.code.similarity import similarity_matrix
 from ..core.questions import CountClusters
 from .phases import evaluations_left
 from .runtime.context import RunContext
-from .state import SearchState, Update
+from .state import SearchState
 
 
-async def recommend_clusters(state: SearchState, run: RunContext) -> Update:
+async def recommend_clusters(state: SearchState, run: RunContext) -> SearchState:
     counts = (_count(state, run, space) for space in spaces(state, run))
     return {"cluster_counts": await asyncio.gather(*counts)}
 

@@ -1,13 +1,13 @@
 """Selection: the designer picks good and diverse parents from the archive."""
 
 from ..checkpoints.place import Place
-from ..core.operator import parents_wanted
+from ..core.methods.operator import parents_wanted
 from ..core.questions import Select
 from .runtime.context import RunContext
-from .state import SearchState, Update
+from .state import SearchState
 
 
-async def select(state: SearchState, run: RunContext) -> Update:
+async def select(state: SearchState, run: RunContext) -> SearchState:
     place, lower = Place(state["phase"], "select"), state["level"] == "lower"
     count = parents_wanted(
         run.settings(place.phase).population, len(run.task_info.components), lower

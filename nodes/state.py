@@ -1,4 +1,7 @@
-"""The graph's typed state. It holds ids and small values; the run's store holds the rest."""
+"""The graph's typed state. It holds ids and small values; the run's record holds the rest.
+
+A node returns the keys that it changes, so a state's type is also that of its updates.
+"""
 
 from typing import Annotated, Any
 
@@ -14,7 +17,12 @@ def gather(so_far: list[str], arrived: list[str]) -> list[str]:
     return so_far + arrived if arrived else []
 
 
-class Plan(TypedDict):
+class _HasDraft(TypedDict, total=False):
+    draft: dict[str, str]
+    """The keys of its components in the record. It is empty until it has any."""
+
+
+class Plan(_HasDraft):
     """How one offspring is to be made."""
 
     id: str
@@ -23,8 +31,6 @@ class Plan(TypedDict):
     name: str | None
     parents: list[str]
     space: str | None
-    draft: dict[str, str]
-    """The keys of its components in the store, once it has any."""
 
 
 class NextPhase(TypedDict):
@@ -49,12 +55,12 @@ class NoInput(TypedDict):
     """The graph takes `{}`: the task and settings come with its context."""
 
 
-class OffspringOutput(TypedDict):
+class OffspringOutput(TypedDict, total=False):
     offspring: Annotated[list[str], gather]
     """The ids of this phase's offspring that are complete."""
 
 
-class SearchState(OffspringOutput):
+class SearchState(OffspringOutput, total=False):
     node: str
     """The node of the main graph that ran last."""
     phase: int
@@ -69,6 +75,8 @@ class SearchState(OffspringOutput):
     default_time_limit: float | None
     archive: list[str]
     """Best first."""
+    best_fitness: float | None
+    """That of the archive's best measured algorithm."""
     outlook: NextPhase
     parents: list[str]
     cluster_counts: list[int]
@@ -80,7 +88,7 @@ class SearchState(OffspringOutput):
     seal: Seal
 
 
-class NicheState(SearchState):
+class NicheState(SearchState, total=False):
     """PartEvo's main graph."""
 
     niches: list[list[str]]
@@ -89,18 +97,8 @@ class NicheState(SearchState):
     """Starting algorithms that are in no niche yet."""
 
 
-class OffspringState(Plan, OffspringOutput):
-    """One offspring's subgraph. It sees the search as it was when the phase began."""
-
-    phase: int
-    level: Level
-    archive: list[str]
-    used: int
-    default_time_limit: float | None
-    scale: int
-    seal: Seal
-    edited_search: dict[str, Any] | None
-    """The main graph's state, if it was edited after the plans were made."""
+class OffspringUpdate(_HasDraft, OffspringOutput, total=False):
+    """What the nodes of an offspring's subgraph change."""
 
     written: list[str]
     """The components that the designer wrote, and may repair."""
@@ -117,4 +115,15 @@ class OffspringState(Plan, OffspringOutput):
     error: str | None
 
 
-Update = dict[str, object]
+class OffspringState(Plan, OffspringUpdate, total=False):
+    """One offspring's subgraph. It sees the search as it was when the phase began."""
+
+    phase: int
+    level: Level
+    archive: list[str]
+    used: int
+    default_time_limit: float | None
+    scale: int
+    seal: Seal
+    edited_search: dict[str, Any] | None
+    """The main graph's state, if it was edited after the plans were made."""

@@ -5,19 +5,19 @@ from ..core.questions import Repair
 from ..core.seeds import seeds
 from .offspring import deliver, draft_of, fail, place_of
 from .runtime.context import RunContext
-from .state import OffspringState, Update
+from .state import OffspringState, OffspringUpdate
 
 MAX_REPAIRS = 2
 
 
-async def trial(state: OffspringState, run: RunContext) -> Update:
+async def trial(state: OffspringState, run: RunContext) -> OffspringUpdate:
     algorithm = draft_of(state, run)
     code_hash = algorithm.code_hash
     earlier = [c for c in run.before(state["phase"]) if c.code_hash == code_hash]
     final = (c for c in earlier if c.source in ("measured", "failed"))
     if known := next((c for c in final if not _has_more_room(c, state, run)), None):
-        nothing = {"evaluated": False, "cause": None, "error": None}
-        return deliver(state, run, {"source": "duplicate", "same_as": known.id, **nothing})
+        nothing: OffspringUpdate = {"evaluated": False, "cause": None, "error": None}
+        return deliver(state, run, nothing | {"source": "duplicate", "same_as": known.id})
     if state["operator"] == "start":  # a person's code is never handed to the designer to repair
         return {}
     place, (seed,) = place_of(state, "trial", state["repairs"]), seeds(run.header.seed, "trial", 1)
@@ -39,7 +39,7 @@ def _has_more_room(earlier: Candidate, state: OffspringState, run: RunContext) -
     return earlier.source == "failed" and (larger or (longer and earlier.cause == "time"))
 
 
-async def repair(state: OffspringState, run: RunContext) -> Update:
+async def repair(state: OffspringState, run: RunContext) -> OffspringUpdate:
     place, algorithm = place_of(state, "repair", state["repairs"] + 1), draft_of(state, run)
     context = run.prompt_context(place, state)
     question = Repair(context, tuple(state["written"]), algorithm, state["error"] or "")
@@ -51,4 +51,7 @@ async def repair(state: OffspringState, run: RunContext) -> Update:
         name: part.model_copy(update={"idea": algorithm.components[name].idea or part.idea})
         for name, part in answer.components.items()
     }
-    return {"draft": run.keep(algorithm.replacing(mended), place), "repairs": state["repairs"] + 1}
+    return {
+        "draft": run.record.keep(algorithm.replacing(mended), place),
+        "repairs": state["repairs"] + 1,
+    }

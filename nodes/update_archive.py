@@ -8,13 +8,13 @@ from ..checkpoints.records import pack
 from ..core import archive
 from ..core.algorithm import Candidate
 from ..core.evaluator import default_time_limit
-from .phases import outlook
+from .phases import best_fitness, next_phase
 from .runtime.context import RunContext
-from .state import SearchState, Update
+from .state import SearchState
 
 
-async def update_archive(state: SearchState, run: RunContext) -> Update:
-    def survive(offspring: Sequence[Candidate]) -> Update:
+async def update_archive(state: SearchState, run: RunContext) -> SearchState:
+    def survive(offspring: Sequence[Candidate]) -> SearchState:
         size = 2 * run.settings(state["phase"]).population
         members = archive.updated(run.candidates(state["archive"]), offspring, size)
         return {"archive": [member.id for member in members]}
@@ -23,25 +23,25 @@ async def update_archive(state: SearchState, run: RunContext) -> Update:
 
 
 def end_phase(
-    state: SearchState, run: RunContext, survive: Callable[[Sequence[Candidate]], Update]
-) -> Update:
+    state: SearchState, run: RunContext, survive: Callable[[Sequence[Candidate]], SearchState]
+) -> SearchState:
     """Store the phase. `survive` gives the new archive, and any state of a method's own."""
-    phase, records = state["phase"], run.store.records
-    outcomes = [records.get(Place(phase, "outcome", name)) for name in state["offspring"]]
-    offspring = archive.without_twins([records.unpack(outcome) for outcome in outcomes])
+    phase = state["phase"]
+    offspring = archive.without_twins([run.record.outcome(phase, n) for n in state["offspring"]])
     starters = (child.cpu_seconds for child in offspring if child.operator == "start")
-    update: Update = {
+    update: SearchState = {
         **survive(offspring),
         "made": max(int(child.id[1:]) for child in offspring),
         "used": state["used"] + sum(child.evaluated for child in offspring),
         "default_time_limit": state["default_time_limit"] or default_time_limit(starters),
     }
-    with run.store.db.atomic():
+    with run.record.atomic():
         for child in offspring:
-            run.settle(Place(phase, "update_archive", child.id), "candidate", pack(child))
-        update |= run.settle(Place(phase, "update_archive"), "archive", update)
+            run.record.settle(Place(phase, "update_archive", child.id), "candidate", pack(child))
+        update |= run.record.settle(Place(phase, "update_archive"), "archive", update)
     _stall_if_stuck(run, phase, offspring, bool(update["archive"]))
-    return update | {"outlook": outlook(state, update, run), "plans": [], "offspring": []}
+    update["best_fitness"] = best_fitness(update["archive"], run)
+    return update | {"outlook": next_phase(state | update, run), "plans": [], "offspring": []}
 
 
 def _stall_if_stuck(

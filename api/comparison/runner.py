@@ -111,10 +111,10 @@ class Runner:
 
     async def run(self, jobs: Sequence[Job], after_each: Callable[[], None]) -> None:
         """Each outcome is stored as soon as it is known."""
-        seats = self._resources.seats(self._settings)
+        limiter = self._resources.limiter(self._settings)
 
         async def work(job: Job) -> None:
-            async with seats:
+            async with limiter:
                 outcome = self._outcome(job.seed, await self._measure(job))
                 self._results.put(self.key(job), Stored(outcome=outcome, limits=self._limits(job)))
                 after_each()

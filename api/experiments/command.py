@@ -32,7 +32,6 @@ from .runs import (
     RunKey,
     StoredRun,
     begun,
-    charges,
     fingerprint,
     read_run,
     share_start,
@@ -201,7 +200,9 @@ class _Experiment:
         others = [other for other in self.readings if other != entry]
         siblings = [o for o in others if (o.task, o.number) == (entry.task, entry.number)]
         share_start(context.store, [self.folder / sibling.name for sibling in siblings])
-        elsewhere = spent((self.readings[other] for other in others), charges(context.store))
+        elsewhere = spent(
+            (self.readings[other] for other in others), frozenset(context.store.calls.charges())
+        )
         self._hold_to_limits(context, elsewhere)
         summary, _ = drive(context)
         if isinstance(context.gate.reason, Interrupted):  # it came as the run was ending

@@ -8,8 +8,9 @@ from typing import Any
 
 from ...checkpoints.files import LOCK
 from ...checkpoints.store import RunStore
-from ...core.errors import UsageError, unknown
-from ...core.settings import LIMITS, METHODS, STEPS, Settings
+from ...core.errors import UsageError
+from ...core.methods import METHODS
+from ...core.settings import STEPS, Settings, changing, method_named
 from ...core.task_info import TaskInfo
 from ...reports.experiment.data import EXPERIMENT_FILE, ExperimentResult, MethodResult, TaskResult
 from ...tasks.registry import task_ref
@@ -19,10 +20,7 @@ from ..search.task_changes import OUR_CHANGE, find_change
 from .runs import RunKey, StoredRun, fingerprint, starts_digest
 
 MOST_RUNS = 1000
-FREE = {
-    *LIMITS, "concurrency", "workers", "unconfined", "dask", "deadline", "context_tokens",
-    "max_tokens_field", "input_price", "cached_price", "output_price",
-}  # fmt: skip
+FREE = changing("command", "freely")
 """The settings that may change from one command to the next."""
 
 
@@ -38,10 +36,7 @@ class Subject:
 
 def method_names(methods: str | Sequence[str]) -> list[str]:
     listing = methods if isinstance(methods, str) else ",".join(methods)
-    names = [name.strip().lower() for name in listing.split(",") if name.strip()]
-    for name in names:
-        if name not in METHODS:
-            raise unknown("method", name, METHODS)
+    names = [method_named(name).name for name in listing.split(",") if name.strip()]
     if not names:
         raise UsageError(f"--methods names none. Choices: {', '.join(METHODS)}.")
     return list(dict.fromkeys(names))

@@ -6,11 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from ...checkpoints.calls import Usage
+from ...checkpoints.calls import Charge, Usage
 from ...checkpoints.files import RECORD
-from ...checkpoints.place import TICKS_PER_PHASE, tick
 from ...checkpoints.store import RunStore
 from ...core.algorithm import Algorithm, Candidate, digest
 from ...core.archive import best_measured
@@ -33,18 +31,6 @@ class RunKey:
     @property
     def name(self) -> str:
         return f"{self.task}-{self.method}-{self.number}"
-
-
-class Charge(NamedTuple):
-    """One paid call. Its copy in another run is equal to it, and no other call took as long."""
-
-    place: str
-    seconds: float
-    input_tokens: int
-    cached_tokens: int
-    output_tokens: int
-    estimated: bool
-    cost: float | None
 
 
 @dataclass(frozen=True)
@@ -81,7 +67,7 @@ def read_run(folder: Path, entry: RunKey) -> StoredRun:
             starts_digest(store.added(1)),
             store.inputs(),
         )
-        usage, paid = store.calls.total(), charges(store)
+        usage, paid = store.calls.total(), frozenset(store.calls.charges())
     best, starter = best_measured(everyone), best_starter(everyone)
     champion, baseline = summary.champion, summary.baseline
     result = RunResult(
@@ -102,11 +88,6 @@ def read_run(folder: Path, entry: RunKey) -> StoredRun:
     return StoredRun(result, summary.settings, starts, inputs, start, paid)
 
 
-def charges(store: RunStore) -> frozenset[Charge]:
-    rows = store.db.execute(f"SELECT {', '.join(Charge._fields)} FROM calls")
-    return frozenset(Charge(*row) for row in rows)
-
-
 def spent(readings: Iterable[StoredRun], apart_from: frozenset[Charge] = frozenset()) -> Usage:
     """By all of these runs together. A call that several of them hold counts once."""
     paid = {charge for reading in readings for charge in reading.charges} - apart_from
@@ -124,8 +105,8 @@ def spent(readings: Iterable[StoredRun], apart_from: frozenset[Charge] = frozens
 def _tokens(store: RunStore, candidates: Iterable[Candidate]) -> list[int]:
     """Each candidate's own. The first of a phase also bears those of the phase's choices."""
     tokens: Counter[str] = Counter()
-    for place, count in store.db.execute("SELECT place, input_tokens + output_tokens FROM calls"):
-        tokens[place.partition("/")[0]] += count
+    for charge in store.calls.charges():
+        tokens[charge.owner] += charge.input_tokens + charge.output_tokens
     return [tokens[c.id] + tokens.pop(f"phase{c.phase}", 0) for c in candidates]
 
 
@@ -151,17 +132,5 @@ def share_start(store: RunStore, siblings: Sequence[Path]) -> None:
     if any(c.level != "initial" for c in store.records.candidates().values()):
         return
     for folder in siblings:
-        with RunStore.open(folder) as source, store.db.atomic():
-            # One that was measured again holds its first scores on another scale.
-            kinds = "'answer'" if source.records.remeasurements() else "'answer', 'measurement'"
-            for moment in _starting_ticks(source):
-                shared = "tick = ? AND place NOT LIKE '%/infer'"
-                learnt = f"{shared} AND kind IN ({kinds})"
-                for table, where in (("records", learnt), ("calls", shared)):
-                    rows = source.db.table(table).rows_where(where, [moment], order_by="rowid")
-                    store.db.table(table).insert_all(rows, ignore=True)
-
-
-def _starting_ticks(store: RunStore) -> list[int]:
-    rows = store.db.execute("SELECT tick FROM records WHERE place LIKE 'phase%/initialize'")
-    return [tick(moment // TICKS_PER_PHASE, "offspring") for (moment,) in rows.fetchall()]
+        with RunStore.open(folder) as source, store.atomic():
+            store.copy_first_population(source)

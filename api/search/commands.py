@@ -8,7 +8,7 @@ from ...checkpoints.saver import open_saver, rewind
 from ...checkpoints.store import RunStore
 from ...core.errors import unknown
 from ...core.settings import Settings
-from ...graph.methods import nodes_of
+from ...graph.wiring import nodes_of
 from ...nodes.events import Event, Listener, NodeRan
 from ...nodes.runtime.context import RunContext
 from ..settings import new_settings

@@ -5,12 +5,11 @@ from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
-from ...checkpoints.saver import THREAD
-from ...graph.methods import Graph, build_graph
-from ...nodes.phases import outlook
+from ...checkpoints.place import BETWEEN_PHASES
+from ...checkpoints.saver import THREAD, follows_a_node
+from ...graph.wiring import Graph, build_graph
+from ...nodes.phases import next_phase
 from ...nodes.runtime.context import RunContext
-
-_BETWEEN_PHASES = ("start", "update_archive", "audit")
 
 
 async def advance(
@@ -48,17 +47,18 @@ async def advance(
 async def _saved_state(saver: BaseCheckpointSaver[Any]) -> dict[str, Any]:
     """Unlike `get_state`, without the writes of a step that has not ended."""
     saved = await saver.aget_tuple(THREAD)
-    if saved is None or saved.metadata.get("source") == "input":
+    if saved is None or saved.parent_config is None:
         return {}
-    return saved.checkpoint["channel_values"]
+    parent = await saver.aget_tuple(saved.parent_config)
+    return saved.checkpoint["channel_values"] if follows_a_node(saved, parent) else {}
 
 
 def _must_restart(state: dict[str, Any], run: RunContext) -> bool:
     """Whether to enter at `start`: to begin, or so that new settings choose the next phase."""
-    if "node" not in state or "branch:to:start" in state:
+    if "node" not in state:
         return True
     known: Any = state
-    return state["node"] in _BETWEEN_PHASES and outlook(known, {}, run) != state["outlook"]
+    return state["node"] in BETWEEN_PHASES and next_phase(known, run) != state["outlook"]
 
 
 async def _waiting(graph: Graph) -> list[str]:

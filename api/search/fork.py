@@ -10,12 +10,12 @@ from ...checkpoints.saver import Checkpoint, copy_checkpoints, find_checkpoint
 from ...checkpoints.store import RunStore
 from ...core.algorithm import Algorithm
 from ...core.errors import UsageError
-from ...core.settings import Settings, family
+from ...core.settings import Settings, changing
 from ...core.task_info import Inputs
 from ..algorithms import resolve, resolve_all
 from ..resources import Resources, locate_task
 from ..settings import changed_settings
-from .session import BEGINNING, SCALE, changed_problems, new_header, refuse_changes, require_room
+from .session import changed_problems, new_header, refuse_changes, require_room
 from .summary import Summary, summarise
 from .task_changes import find_change
 
@@ -44,13 +44,13 @@ def fork(
         point = find_checkpoint(source.folder, at)
         before = source.settings(point.phase + 1)
         chosen = changed_settings(before, config, settings)
-        refuse_changes(before, chosen, BEGINNING, "A fork takes algorithms with --add.")
+        refuse_changes(before, chosen, changing("never"), "A fork takes algorithms with --add.")
         keep_budget = (
             settings.get("evaluations") is not None or chosen.evaluations != before.evaluations
         )
         if not remeasure:
-            refuse_changes(before, chosen, SCALE, "Fork with --remeasure.")
-        if family(chosen.method) == family(before.method):
+            refuse_changes(before, chosen, changing("remeasure"), "Fork with --remeasure.")
+        if chosen.method_info.graph == before.method_info.graph:
             _copy_past(source, point, folder, chosen, add, task, keep_budget, remeasure)
         elif remeasure:
             _begin_anew(source, point, folder, chosen, add, task, keep_budget)

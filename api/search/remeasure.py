@@ -14,7 +14,6 @@ from ...core.remeasurement import RESULT_FIELDS, Remeasurement, with_result
 from ...core.seeds import seeds
 from ...core.task_info import Measurement, Split, TaskInfo
 from ...evaluation.client import TaskClient
-from ...graph.methods import archive_of
 from ...nodes.runtime.context import RunContext
 
 _log = logging.getLogger(__name__)
@@ -106,7 +105,7 @@ class _Remeasuring:
 
     def _commit(self, reason: str) -> None:
         run, store, everyone = self._run, self._store, list(self._candidates.values())
-        archive = archive_of(everyone, self._settings)
+        archive = self._settings.method_info.archive_of(everyone, self._settings.population)
         if not archive and any(c.loss is not None for c in store.records.candidates().values()):
             error = Counter(c.error for c in everyone if c.error).most_common(1)[0][0]
             store.records.remove(self._place)  # the mend may be one that no file shows
@@ -126,7 +125,7 @@ class _Remeasuring:
             default_time_limit=self._default_time_limit(),
         )
         header = run.header.model_copy(update={"task_info": self._now})
-        with store.db.atomic():
+        with store.atomic():
             if not archive and (mended := self._new_starters()):
                 store.change_settings(store.records.last_phase() + 1, self._settings, mended)
             store.records.add_remeasurement(self._after, remeasurement)

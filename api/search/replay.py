@@ -3,23 +3,24 @@
 import asyncio
 import logging
 import tempfile
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from ...checkpoints.place import Place
 from ...checkpoints.records import Kind
 from ...checkpoints.saver import copy_checkpoints, find_checkpoint, open_saver
 from ...checkpoints.store import RunStore
-from ...core.algorithm import Algorithm, Value
+from ...core.algorithm import Value
 from ...core.errors import Fault
-from ...core.questions import A, Question
+from ...core.questions import Question
 from ...core.task_info import Measurement
 from ...evaluation.client import TaskClient
 from ...nodes.events import Listener
 from ...nodes.runtime.context import RunContext
+from ...nodes.runtime.record import Record, Work
 from ...prompts.rendering import renderings
-from ..resources import Resources, locate_task, workers
+from ..resources import Resources, locate_task
 from ..settings import changed_settings
 from .driver import advance
 from .task_changes import difference, find_change
@@ -76,88 +77,80 @@ def replay(
             _, change = resources.wait(find_change(client, store, probe=False))
             if change:
                 _log.warning("Scores may differ from the record's, because %s.", change)
-        context = _Replay(store, {}, client, resources.background.loop, workers(chosen), listener)
-        context.reevaluate = reevaluate
-        return resources.wait(context.play(scratch))
+        record = _ReadOnly(store, reevaluate)
+        limiter = resources.limiter(chosen)
+        run_context = RunContext(record, {}, client, resources.background.loop, limiter, listener)
+        record.is_current = lambda: run_context.on_latest_scale
+        finished = resources.wait(_play(run_context, scratch))
+    first = min(record.differences, key=lambda pair: _order(pair[0]), default=None)
+    return Replayed(
+        matches=first is None,
+        steps=run_context.steps,
+        finished=finished,
+        reevaluated=record.reevaluated,
+        difference=first and Difference(place=first[0].key, what=first[1]),
+        reworded=sorted(record.reworded),
+        from_record=sorted(record.taken),
+    )
+
+
+async def _play(run: RunContext, scratch: Path) -> bool:
+    """Whether it reached the end."""
+    try:
+        async with open_saver(scratch) as saver:
+            return not await advance(run, saver)
+    except _Stop:
+        return False
 
 
 class _Stop(Fault):
     """The record ends or differs here."""
 
 
-class _Replay(RunContext):
-    """A context that only reads."""
+class _ReadOnly(Record):
+    """It notes what is missing or different, where a run's own would store or refuse."""
 
-    reevaluate = False
+    writable = False
+    is_current: Callable[[], bool]
+    """Whether the node at work sees the task as it is now."""
 
-    async def play(self, scratch: Path) -> Replayed:
-        self._differences: list[tuple[Place, str]] = []
-        self._reworded: set[str] = set()
-        self._reevaluated = 0
-        self._was_finished = self.store.status()[0] == "finished"
-        try:
-            async with open_saver(scratch) as saver:
-                finished = not await advance(self, saver)
-        except _Stop:
-            finished = False
-        first = min(self._differences, key=lambda pair: _order(pair[0]), default=None)
-        return Replayed(
-            matches=first is None,
-            steps=self.steps,
-            finished=finished,
-            reevaluated=self._reevaluated,
-            difference=first and Difference(place=first[0].key, what=first[1]),
-            reworded=sorted(self._reworded),
-            from_record=sorted(self.taken),
-        )
+    def __init__(self, store: RunStore, reevaluate: bool) -> None:
+        super().__init__(store)
+        self._reevaluate, self._was_finished = reevaluate, store.status()[0] == "finished"
+        self.differences: list[tuple[Place, str]] = []
+        self.reworded: set[str] = set()
+        self.reevaluated = 0
 
-    async def ask(self, place: Place, question: Question[A]) -> A:
+    async def answer(self, place: Place, question: Question[Any], ask: Work) -> Any:
         calls = self.store.calls.under(place.key)
         if calls and calls[0].prompt not in renderings(question):
-            self._reworded.add(question.step)
-        return await super().ask(place, question)
+            self.reworded.add(question.step)
+        return await super().answer(place, question, ask)
 
-    async def recall(self, place: Place, kind: Kind, find_out: Callable[[], Awaitable[Any]]) -> Any:
-        stored = self._stored(place)
-        if kind == "measurement" and self.reevaluate and self.on_latest_scale:
+    async def recall(self, place: Place, kind: Kind, find_out: Work) -> Any:
+        stored = await super().recall(place, kind, find_out)
+        if kind == "measurement" and self._reevaluate and self.is_current():
             again = await find_out()
-            self._reevaluated += 1
+            self.reevaluated += 1
             if what := difference(Measurement(**stored), Measurement(**again)):
-                self._differences.append((place, what))
+                self._differs(place, what)
         await asyncio.sleep(0)
         return stored
 
     def settle(self, place: Place, kind: Kind, value: Any) -> Any:
         value = super().settle(place, kind, value)
-        if self._differences and place.candidate is None:  # offspring all finish, to find the first
+        if self.differences and place.candidate is None:  # offspring all finish, to find the first
             raise _Stop
         return value
 
-    def _store_decision(self, place: Place, kind: Kind, value: Any) -> None:
-        self._stored(place)
+    def _differs(self, place: Place, change: str) -> None:
+        self.differences.append((place, change))
 
-    def _mismatch(self, place: Place, change: str) -> None:
-        self._differences.append((place, change))
-
-    def tell(self, text: str) -> None:
-        pass
-
-    def keep(self, algorithm: Algorithm, place: Place) -> dict[str, str]:
-        return self.store.records.remember(algorithm)
-
-    def set_status(self, status: Literal["paused", "finished"]) -> None:
-        pass
-
-    def stall(self, reason: str) -> None:
-        pass
-
-    def _stored(self, place: Place) -> Any:
-        if (stored := self.store.records.get(place)) is not None:
-            return stored
-        self._require_undecided(place)
-        phase_ended = self.store.records.get(Place(place.phase, "update_archive")) is not None
+    def _missing(self, place: Place) -> None:
+        super()._missing(place)
+        phase_ended = self.get(Place(place.phase, "update_archive")) is not None
         if self._was_finished or (phase_ended and place.node != "audit"):
-            self._differences.append((place, "The record has no such step."))
+            self._differs(place, "The record has no such step.")
         raise _Stop
 
 

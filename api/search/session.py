@@ -2,7 +2,6 @@
 
 import secrets
 import shlex
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -10,20 +9,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...checkpoints import files
+from ...checkpoints.place import BETWEEN_PHASES
 from ...checkpoints.saver import read_checkpoints
 from ...checkpoints.store import Header, RunStore
 from ...core.algorithm import Algorithm
 from ...core.errors import StableError, UsageError
-from ...core.settings import FROM_PYTHON, OFFLINE, Settings
-from ...core.task_info import SCORING_REVISION, Measurement, TaskInfo, TaskRef
+from ...core.settings import FROM_PYTHON, OFFLINE, Settings, changing
+from ...core.task_info import SCORING_REVISION, TaskInfo, TaskRef
 from ...evaluation.client import TaskClient
 from ...models.designer import Designer
 from ...nodes.events import Listener, Opened
 from ...nodes.runtime.context import RunContext
-from ...sandbox.workers.seats import Seats
+from ...nodes.runtime.record import Record
 from ...tasks.registry import task_ref
 from ..algorithms import resolve_all
-from ..resources import Resources, locate_task, paths_from_run, workers
+from ..resources import Resources, locate_task, paths_from_run
 from ..settings import changed_settings, new_settings
 from .remeasure import remeasure as measure_again
 from .supervision import supervise
@@ -31,11 +31,6 @@ from .task_changes import OUR_CHANGE, find_change, reworded
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
-
-SCALE = ("repeats", "train", "holdout")
-"""Settings that decide what a fitness means."""
-BEGINNING = ("start", "from_scratch")
-COURSE = ("method", "population", "seed")
 
 
 @contextmanager
@@ -96,9 +91,9 @@ def open_run(
         store = resources.enter_context(RunStore.open(Path(run), write=True))
         header, stored = store.header(), store.settings()
         chosen = changed_settings(stored, config, settings | {"model": name})
-        refuse_changes(stored, chosen, (*BEGINNING, *COURSE), "Fork the run instead.")
+        refuse_changes(stored, chosen, changing("never", "fork"), "Fork the run instead.")
         if not (remeasure := remeasure or store.must_remeasure()):
-            refuse_changes(stored, chosen, SCALE, "Add --remeasure.")
+            refuse_changes(stored, chosen, changing("remeasure"), "Add --remeasure.")
         designers = resources.designers(chosen, header.id, chat_model)
         ref = locate_task(header, store.folder, task, changed_problems(stored, chosen))
         trusted = chosen.offline and not (
@@ -144,7 +139,7 @@ def _store_change(store: RunStore, settings: Settings, remeasure: bool) -> None:
     last = read_checkpoints(store.folder)[-1:]
     require_room(settings, last[0].state if last else {})
     phase = max(store.records.last_phase(), last[0].phase if last else 0) + 1
-    with store.db.atomic():
+    with store.atomic():
         store.change_settings(phase, settings)
         store.set_status("paused")
         store.set_must_remeasure(remeasure)  # the new settings may be on another scale
@@ -169,7 +164,7 @@ def split_model_argument(
     return (model, None) if model is None or isinstance(model, str) else (FROM_PYTHON, model)
 
 
-def refuse_changes(old: Settings, new: Settings, names: tuple[str, ...], cure: str) -> None:
+def refuse_changes(old: Settings, new: Settings, names: list[str], cure: str) -> None:
     for name in names:
         if getattr(old, name) != getattr(new, name):
             raise UsageError(f"--{name.replace('_', '-')} cannot change within a run. {cure}")
@@ -178,7 +173,7 @@ def refuse_changes(old: Settings, new: Settings, names: tuple[str, ...], cure: s
 def require_room(settings: Settings, state: Mapping[str, Any], added: int = 0) -> None:
     """A phase that has begun keeps the slots that the old budget gave it."""
     least = state.get("used", 0)
-    if state and state["node"] not in ("start", "update_archive", "audit"):
+    if state and state["node"] not in BETWEEN_PHASES:
         least = min(state["outlook"]["budget"], least + (len(state["plans"]) or 10**9))
     if settings.evaluations < least + added:
         raise UsageError(
@@ -203,16 +198,6 @@ def _default_folder(ref: TaskRef, run_id: str) -> Path:
     return Path("runs") / f"{Path(ref.source).stem}-{datetime.now():%Y%m%d-%H%M}-{run_id[:4]}"
 
 
-class _OnCluster(RunContext):
-    """The gate's limit is fixed, so seats that follow the cluster's size take its place."""
-
-    seats: Seats
-
-    async def measure(self, *arguments: Any, **options: Any) -> Measurement:
-        async with self.seats:
-            return await super().measure(*arguments, **options)
-
-
 def _context(
     resources: Resources,
     store: RunStore,
@@ -221,12 +206,8 @@ def _context(
     settings: Settings,
     listener: Listener | None,
 ) -> RunContext:
-    loop = resources.background.loop
-    if settings.dask:
-        run = _OnCluster(store, designers, client, loop, sys.maxsize, listener)
-        run.seats = resources.seats(settings)
-    else:
-        run = RunContext(store, designers, client, loop, workers(settings), listener)
+    loop, limiter = resources.background.loop, resources.limiter(settings)
+    run = RunContext(Record(store), designers, client, loop, limiter, listener)
     run.minute_limit = settings.minute_limit
     return run
 

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any, overload
 
+from ...checkpoints.run_view import RunView
 from ...checkpoints.store import RunStore
 from ...core.algorithm import Value
 from ...core.errors import UsageError
-from .summary import Detail, Summary, find_candidate, summarise
+from .summary import Detail, Summary, summarise
 
 
 class HistoryEntry(Value):
@@ -35,11 +36,11 @@ def show(
     run: str | Path, candidate: str | None = None, *, at: str | int | None = None
 ) -> Summary | Detail:
     """The run, the run at a checkpoint, or one candidate with its prompts and replies."""
-    with RunStore.open(Path(run)) as store, store.db.atomic():
+    with RunStore.open(Path(run)) as store, store.atomic():
         if candidate is not None:
             if at is not None:
                 raise UsageError("A candidate never changes. Give either its id or --at.")
-            found = find_candidate(store, candidate)
+            found = RunView(store).find(candidate)
             return Detail(candidate=found, calls=store.calls.under(found.id))
         if at is None:
             return summarise(store)

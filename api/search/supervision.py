@@ -8,6 +8,7 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from ...checkpoints.run_view import RunView
 from ...core.errors import Fault
 from ...nodes.events import Pausing
 from ...nodes.runtime.context import RunContext
@@ -16,7 +17,7 @@ from ...reports.run.page import write_run_report
 from ..algorithms import write_folder
 from ..loop import cancel_others, wait
 from .outcomes import RunInterrupted, RunPaused
-from .summary import Summary, champion_folder, stored_audit, summarise
+from .summary import Summary, champion_folder, summarise
 
 T = TypeVar("T")
 
@@ -50,7 +51,7 @@ def conclude(context: RunContext, reason: str | None) -> Summary:
     store = context.store
     wait(context.loop, cancel_others())
     store.set_status("paused" if reason else "finished", reason)
-    if (audit := stored_audit(store)) is not None:
+    if (audit := RunView(store).audit) is not None:
         folder = champion_folder(store.folder, audit.champion)
         if not folder.exists():
             partial = folder.with_suffix(".partial")

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from ... import api
 from .. import options, printing
-from ..options import Json, with_settings
+from ..options import Json, takes_settings, with_settings
 from ..text import duration, err, out, plain, say
 
 if TYPE_CHECKING:
@@ -30,8 +30,8 @@ def _number(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel="Conditions")
 
 
-@app.command()
-@with_settings("workers", "dask", "memory_mb", "unconfined")
+@app.command(cls=with_settings("workers", "dask", "memory_mb", "unconfined"))
+@takes_settings
 def compare(
     algorithms: Annotated[
         list[str],

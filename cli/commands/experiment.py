@@ -9,7 +9,7 @@ import typer
 
 from ... import api
 from .. import printing
-from ..options import LIMITS, MACHINE, MODEL, SEARCH, Json, Remeasure, with_settings
+from ..options import Json, Remeasure, takes_settings, with_settings
 from ..text import err, say
 
 if TYPE_CHECKING:
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command()
-@with_settings(*MODEL, *(set(SEARCH) - {"method"}), *LIMITS, *MACHINE, "dask", "config")
+@app.command(cls=with_settings("all", "config", but=("method",)))
+@takes_settings
 def experiment(
     tasks: Annotated[
         list[str],

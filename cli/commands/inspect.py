@@ -8,7 +8,7 @@ import typer
 
 from ... import api
 from .. import options, printing
-from ..options import MACHINE, Json, MovedTask, Run, with_settings
+from ..options import Json, MovedTask, Run, takes_settings, with_settings
 from ..text import number, out, say
 
 app = typer.Typer()
@@ -43,8 +43,8 @@ def history(run: Run, json: Json = False) -> None:
     printing.table(["checkpoint", "after", "phase", "level", "used", "time (UTC)"], rows)
 
 
-@app.command()
-@with_settings("workers", "unconfined")
+@app.command(cls=with_settings("workers", "unconfined"))
+@takes_settings
 def replay(
     run: Run,
     start: Annotated[
@@ -100,8 +100,8 @@ def _walk(events: list[Any]) -> None:
                 return
 
 
-@app.command()
-@with_settings(*MACHINE, "dask", "repeats", "seed", "train", "holdout", "config")
+@app.command(cls=with_settings("Running candidates", "dask", "remeasure", "seed", "config"))
+@takes_settings
 def evaluate(
     task: options.Task,
     algorithm: Annotated[str, typer.Argument(metavar="ALGORITHM", help=options.ALGORITHM)],

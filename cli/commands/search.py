@@ -10,40 +10,17 @@ import typer
 from ... import api
 from ...core.errors import TaskError
 from .. import options, printing
-from ..options import (
-    LIMITS,
-    MACHINE,
-    MODEL,
-    SEARCH,
-    Json,
-    MovedTask,
-    Remeasure,
-    Run,
-    Until,
-    with_settings,
-)
+from ..options import Json, MovedTask, Remeasure, Run, Until, takes_settings, with_settings
 from ..text import command, err, say
 
 if TYPE_CHECKING:
     from ...nodes.events import Event, Listener
 
 app = typer.Typer()
-_RESUMABLE = (
-    *MODEL,
-    *LIMITS,
-    *MACHINE,
-    "dask",
-    "evaluations",
-    "audit",
-    "config",
-    "repeats",
-    "train",
-    "holdout",
-)
 
 
-@app.command()
-@with_settings(*MODEL, *SEARCH, *LIMITS, *MACHINE, "dask", "config")
+@app.command(cls=with_settings("all", "config"))
+@takes_settings
 def run(
     task: options.Task,
     out: Annotated[
@@ -63,8 +40,8 @@ def run(
     printing.result(summary, json, _again(summary.folder, settings))
 
 
-@app.command()
-@with_settings(*_RESUMABLE)
+@app.command(cls=with_settings("all", "config", but=("fork", "never")))
+@takes_settings
 def resume(
     run: Run,
     until: Until = None,
@@ -84,8 +61,8 @@ def resume(
     printing.result(summary, json, _again(run, settings))
 
 
-@app.command()
-@with_settings(*_RESUMABLE)
+@app.command(cls=with_settings("all", "config", but=("fork", "never")))
+@takes_settings
 def step(
     run: Run,
     slot: Annotated[
@@ -106,8 +83,8 @@ def step(
     printing.stepped(stepped, slot, json)
 
 
-@app.command()
-@with_settings(*MODEL, *LIMITS, *MACHINE, *(set(SEARCH) - {"start", "from_scratch"}), "config")
+@app.command(cls=with_settings("all", "config", but=("never", "dask")))
+@takes_settings
 def fork(
     run: Run,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The new run's folder.")],

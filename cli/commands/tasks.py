@@ -9,14 +9,13 @@ import typer
 from ... import api
 from ...core.amounts import significant
 from .. import options, printing
-from ..options import LIMITS, MACHINE, MODEL, SEARCH, Json, with_settings
+from ..options import Json, takes_settings, with_settings
 from ..text import command, duration, err, out, say
 
 if TYPE_CHECKING:
     from ...api.checks.findings import Checked, Finding
 
 app = typer.Typer()
-_PRICES = tuple(name for name in LIMITS if name.endswith("_price"))
 _STYLES = {"ok": None, "note": None, "warning": "yellow", "failed": "red"}
 
 
@@ -33,8 +32,8 @@ def new(
     say(f"  {command('check', path)}\n  {command('run', path, '--model', 'offline')}")
 
 
-@app.command()
-@with_settings(*MODEL, *SEARCH, *_PRICES, *MACHINE, "config")
+@app.command(cls=with_settings("all", "config", but=("Limits", "dask")))
+@takes_settings
 def check(
     task: Annotated[
         str | None,

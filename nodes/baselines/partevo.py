@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from ...checkpoints.place import Place
 from ...core import archive
 from ...core.algorithm import Candidate
-from ...core.baselines import partevo
 from ...core.code.similarity import structure_matrix
+from ...core.methods import partevo
 from ...core.questions import Critique, Summarise
 from ...core.seeds import draws
 from ..offspring import place_of
 from ..runtime.context import RunContext
-from ..state import NicheState, OffspringState, Update
+from ..state import NicheState, OffspringState, OffspringUpdate, SearchState
 from ..update_archive import end_phase
 from .rewrite import planned, rewritten
 
@@ -20,7 +20,7 @@ def operator_of(state: NicheState) -> str:
     return partevo.OPERATORS[(state["turn"] - 1) % len(partevo.OPERATORS)]
 
 
-async def partition(state: NicheState, run: RunContext) -> Update:
+async def partition(state: NicheState, run: RunContext) -> NicheState:
     """Cluster the first population. Only algorithms that a fork adds make it happen again."""
     phase, placed = state["phase"], [name for niche in state["niches"] for name in niche]
     members = archive.ranked(run.candidates([*placed, *state["unplaced"]]))
@@ -37,7 +37,7 @@ async def partition(state: NicheState, run: RunContext) -> Update:
     return {"niches": list(niches.values()), "unplaced": []}
 
 
-async def summarise(state: NicheState, run: RunContext) -> Update:
+async def summarise(state: NicheState, run: RunContext) -> NicheState:
     """The text stays in the record, where `_summary` finds it."""
     place = Place(state["phase"], "summarise")
     entries = partevo.evenly_spaced(run.candidates(state["archive"]))
@@ -47,19 +47,19 @@ async def summarise(state: NicheState, run: RunContext) -> Update:
     return {}
 
 
-async def draw_parents(state: NicheState, run: RunContext) -> Update:
+async def draw_parents(state: NicheState, run: RunContext) -> SearchState:
     operator, (best,) = operator_of(state), run.candidates(state["archive"][:1])
     rng = draws(run.settings(state["phase"]).seed, state["phase"], 0, "parents")
     matings = partevo.matings(operator, _niches(state, run), best, rng)
     return planned(state, run, [(operator, [c.id for c in parents]) for parents in matings])
 
 
-async def critique(state: OffspringState, run: RunContext) -> Update:
+async def critique(state: OffspringState, run: RunContext) -> OffspringUpdate:
     await _critique(state, run)
     return {}
 
 
-async def rewrite(state: OffspringState, run: RunContext) -> Update:
+async def rewrite(state: OffspringState, run: RunContext) -> OffspringUpdate:
     if state["operator"] == "re":
         return await rewritten(state, run, await _critique(state, run))
     if state["operator"] == "se":
@@ -67,12 +67,12 @@ async def rewrite(state: OffspringState, run: RunContext) -> Update:
     return await rewritten(state, run)
 
 
-async def update_archive(state: NicheState, run: RunContext) -> Update:
+async def update_archive(state: NicheState, run: RunContext) -> SearchState:
     phase, niches, unplaced = state["phase"], state.get("niches", []), state.get("unplaced", [])
 
-    def survive(offspring: Sequence[Candidate]) -> Update:
+    def survive(offspring: Sequence[Candidate]) -> NicheState:
         members = archive.updated(run.candidates(state["archive"]), offspring, partevo.ARCHIVE_SIZE)
-        update: Update = {"archive": [member.id for member in members]}
+        update: NicheState = {"archive": [member.id for member in members]}
         if state["level"] == "initial":
             newcomers = [child.id for child in archive.ranked(offspring)]
             return update | {"niches": niches, "unplaced": unplaced + newcomers}
@@ -99,5 +99,5 @@ async def _critique(state: OffspringState, run: RunContext) -> str:
 
 def _summary(phase: int, run: RunContext) -> str:
     """The latest from before a phase."""
-    stored = (run.store.records.get(Place(p, "summarise")) for p in reversed(range(phase)))
+    stored = (run.record.get(Place(p, "summarise")) for p in reversed(range(phase)))
     return next((record["answer"] for record in stored if record), "")

@@ -7,26 +7,26 @@ from ...core.questions import Rewrite
 from ..offspring import new_plan, place_of
 from ..phases import evaluations_left
 from ..runtime.context import RunContext
-from ..state import OffspringState, SearchState, Update
+from ..state import OffspringState, OffspringUpdate, SearchState
 from ..variation import draft
 
 
 def planned(
     state: SearchState, run: RunContext, matings: Sequence[tuple[str, Sequence[str]]]
-) -> Update:
+) -> SearchState:
     """A plan for each operator with its parents, as far as the budget reaches."""
     plans = [
         new_plan(state, slot, operator, parents=parents)
         for slot, (operator, parents) in enumerate(matings[: evaluations_left(state)])
     ]
-    return {"plans": run.settle(Place(state["phase"], "draw_parents"), "plans", plans)}
+    return {"plans": run.record.settle(Place(state["phase"], "draw_parents"), "plans", plans)}
 
 
-async def rewrite(state: OffspringState, run: RunContext) -> Update:
+async def rewrite(state: OffspringState, run: RunContext) -> OffspringUpdate:
     return await rewritten(state, run)
 
 
-async def rewritten(state: OffspringState, run: RunContext, advice: str = "") -> Update:
+async def rewritten(state: OffspringState, run: RunContext, advice: str = "") -> OffspringUpdate:
     place, parents = place_of(state, "rewrite"), run.candidates(state["parents"])
     question = Rewrite(
         run.prompt_context(place, state),

@@ -7,6 +7,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Literal, TypeVar
 
+from anyio import CapacityLimiter
+
 from ...core.errors import Fault
 
 T = TypeVar("T")
@@ -20,10 +22,10 @@ class Interrupted(Fault):
 class PauseGate:
     """Limits the work in flight. LangGraph's `max_concurrency` would lose results in a crash."""
 
-    def __init__(self, limits: dict[Work, int], on_change: Callable[[], None]) -> None:
+    def __init__(self, limits: dict[Work, CapacityLimiter], on_change: Callable[[], None]) -> None:
         self.reason: Exception | None = None
         self.busy: Counter[Work] = Counter()
-        self._seats = {kind: asyncio.Semaphore(limit) for kind, limit in limits.items()}
+        self._limits = limits
         self._on_change = on_change
         self._closed = asyncio.Event()
         self._idle = asyncio.Event()
@@ -44,7 +46,7 @@ class PauseGate:
 
     @asynccontextmanager
     async def work(self, kind: Work) -> AsyncIterator[None]:
-        async with self._seats[kind]:
+        async with self._limits[kind]:
             self.check()
             self._count(kind, 1)
             try:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ...checkpoints.calls import Usage
-from ...checkpoints.store import RunStore
+from ...checkpoints.run_view import RunView
 from ...core.algorithm import Candidate
 from ..html.charts import BLUE, GREY, ORANGE, PALE, RED, SKY, Chart, stacked
-from .words import RunView, operator_name
+from .words import level_name, operator_name
 
 FATES = (
     ("Beat its parents", BLUE),
@@ -45,7 +45,7 @@ def payoff(run: RunView) -> list[tuple[str, dict[str, Tally], Chart]]:
     """The offspring by level and by operator."""
 
     def level(c: Candidate) -> str:
-        return run.level_name(c.level) + (f": {c.space}" if c.space else "")
+        return level_name(run, c.level) + (f": {c.space}" if c.space else "")
 
     def operator(c: Candidate) -> str:
         return operator_name(c.operator)
@@ -69,19 +69,6 @@ def _tally(run: RunView, key: Callable[[Candidate], str]) -> dict[str, Tally]:
             tallies[key(c)].fates["better" if better else c.source] += 1
             tallies[key(c)].records += c.id in records
     return dict(sorted(tallies.items(), key=lambda item: (-item[1].fates["better"], item[0])))
-
-
-def clusters(store: RunStore) -> dict[int, dict[str, list[list[str]]]]:
-    """By phase and by component space ("" for whole algorithms), the ids in each cluster."""
-    found: dict[int, dict[str, list[list[str]]]] = defaultdict(dict)
-    for place, labels in store.records.all("clusters").items():
-        phase, _, space = place.partition("/")
-        groups = defaultdict(list)
-        for name, label in labels.items():
-            groups[label].append(name)
-        component = space.partition("labels/")[2]
-        found[int(phase.removeprefix("phase"))][component] = list(groups.values())
-    return dict(found)
 
 
 def failures(run: RunView) -> dict[str, dict[str, list[str]]]:

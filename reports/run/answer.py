@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from ...checkpoints.run_view import RunView
 from ...core.audit import Audit
 from ...core.evaluator import Evaluation
 from ...core.paired import Paired, Verdict, estimate, paired
 from ..html.gains import interval
 from ..html.text import number, plural, rounded_to
-from .words import RunView, title
+from .words import title
 
 BADGES: dict[Verdict, str] = {
     "better": "Better, beyond noise",

@@ -4,9 +4,10 @@ import math
 from itertools import groupby
 from statistics import median
 
+from ...checkpoints.run_view import RunView
 from ..html.charts import INK, RED, Chart, chart, dots, lines, narrower, steps, without_outliers
 from ..html.text import direction
-from .words import LOOKS, RunView, tooltip
+from .words import LOOKS, leader_title, level_name, tooltip
 
 MOST_GAINS = 5
 """The fitness axis spans at most this many times the gain, if half the candidates still show."""
@@ -24,12 +25,12 @@ def convergence(run: RunView) -> Chart | None:
     best = [(at[c.id], c.fitness) for c in run.records]
     layers = [lines("Best measured", [steps([*best, (max(at.values()), best[-1][1])])], INK)]
     for level, (colour, shape) in LOOKS.items():
-        name, heirs = run.level_name(level), points("inherited", level)
+        name, heirs = level_name(run, level), points("inherited", level)
         layers.append(dots(name, points("measured", level), colour, shape))
         layers.append(dots(f"{name}, inherited", heirs, colour, shape, hollow=True, size=3.2))
     layers.append(dots("Failed", points("failed"), RED, "cross"))
     leader = [(at[run.leader.id], run.leader.fitness)]
-    layers.append(dots(f"{run.leader_title}, {run.leader.id}", leader, INK, hollow=True, size=9))
+    layers.append(dots(f"{leader_title(run)}, {run.leader.id}", leader, INK, hollow=True, size=9))
     return chart(
         "Convergence",
         layers,

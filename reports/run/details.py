@@ -4,11 +4,11 @@ from collections import defaultdict
 from typing import Any
 
 from ...checkpoints.calls import Call
-from ...checkpoints.place import TICKS_PER_PHASE
+from ...checkpoints.run_view import RunView
 from ...checkpoints.store import RunStore
 from ...core.algorithm import Candidate
 from ..html.pack import Pack
-from .words import RunView, operator_name, outcome, title
+from .words import leader_title, level_name, operator_name, outcome, title
 
 
 def pack_details(store: RunStore, run: RunView, pack: Pack) -> dict[str, int]:
@@ -31,9 +31,9 @@ def pack_details(store: RunStore, run: RunView, pack: Pack) -> dict[str, int]:
 def _other_callers(store: RunStore, run: RunView) -> dict[int, dict[str, None]]:
     """By phase: the phase itself, and its offspring while it is under way."""
     found: dict[int, dict[str, None]] = defaultdict(dict)
-    for place, tick in store.db.execute("SELECT place, tick FROM calls ORDER BY rowid").fetchall():
-        if (owner := place.partition("/")[0]) not in run.candidates:
-            found[tick // TICKS_PER_PHASE][owner] = None
+    for charge in store.calls.charges():
+        if charge.owner not in run.candidates:
+            found[charge.phase][charge.owner] = None
     return found
 
 
@@ -50,10 +50,10 @@ def _candidate(run: RunView, c: Candidate, pack: Pack) -> dict[str, Any]:
     ]
     return {
         "title": title(c),
-        "role": run.leader_title if c is run.leader else "Best start" if c is run.starter else "",
+        "role": leader_title(run) if c is run.leader else "Best start" if c is run.starter else "",
         "source": c.source,
         "fitness": outcome(c),
-        "made": f"Phase {c.phase}, {run.level_name(c.level).lower()}: {operator_name(c.operator)}",
+        "made": f"Phase {c.phase}, {level_name(run, c.level).lower()}: {operator_name(c.operator)}",
         "scores": list(zip(run.task_info.train, c.scores, strict=False)),
         "parts": parts,
         **c.model_dump(include={"parents", "host", "space", "same_as", "repairs", "error"}),

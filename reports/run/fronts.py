@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
+from ...checkpoints.run_view import RunView
 from ...core.audit import Standing
 from ..html.charts import (
     BLUE,
@@ -19,7 +20,6 @@ from ..html.charts import (
     without_outliers,
 )
 from ..html.text import number
-from .words import RunView
 
 Front = list[list[float]]
 MOST_INSTANCES = 24

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+from ...checkpoints.run_view import RunView
 from ...core.algorithm import Candidate, Component
 from ..html.charts import GREY, PALE, Chart, chart, dots, lines
-from .words import LOOKS, RunView, tooltip
+from .words import LOOKS, level_name, tooltip
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def lineage_chart(run: RunView, traces: dict[str, list[Link]]) -> Chart:
     layers = [lines("", paths, PALE)]
     for level, (colour, shape) in LOOKS.items():
         new = [point for link, point in marks if link.changed and link.candidate.level == level]
-        name = "Origin" if level == "initial" else f"Changed ({run.level_name(level).lower()})"
+        name = "Origin" if level == "initial" else f"Changed ({level_name(run, level).lower()})"
         layers.append(dots(name, new, colour, shape, size=6))
     layers.append(dots("Passed on unchanged", carried, GREY, hollow=True, size=3.5))
     return chart("Lineage", layers, {"label": "Phase", "whole": True}, {"names": list(traces)})

@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
+from ...checkpoints.run_view import RunView
 from ...checkpoints.store import RunStore
 from ...core.paired import Paired
 from ..html.gains import gain_chart, interval
@@ -18,13 +19,13 @@ from .lineage import lineage, lineage_chart
 
 def write_run_report(store: RunStore) -> Path:
     """Write `report.html` in the run's folder, whatever state the run is in."""
-    with store.db.atomic():  # one moment of a run that another process may be writing
-        run = words.read_run(store)
+    with store.atomic():  # one moment of a run that another process may be writing
+        run = RunView(store)
         task = Path(run.header.task.source)
         clean = cleaner([store.folder, Path.home(), *([task.parent] if task.is_absolute() else [])])
         pack = Pack(clean)
         index = pack_details(store, run, pack)
-        clusters = accounts.clusters(store)
+        clusters = run.clusters()
         usage, by_step, models = store.calls.total(), store.calls.by_step(), store.calls.models()
     steps = dict(sorted(by_step.items(), key=lambda s: -s[1].input_tokens - s[1].output_tokens))
     traces, contributions = lineage(run), answer.contributions(run)

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 from making import candidate
 
-from stable_aad.core.baselines import eoh, partevo
+from stable_aad.core.methods import eoh, partevo
 
 
 def ids(candidates):

@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from stable_aad.core.operator import choose_partner, deal_slots, parents_wanted
+from stable_aad.core.methods.operator import choose_partner, deal_slots, parents_wanted
 
 CLUSTERS = [0, 0, 0, 1, 1, 1]
 CODES = list("abcdef")

@@ -13,8 +13,8 @@ from scripted_baselines import kind_of, reply
 from stable_aad import api
 from stable_aad.api.search.commands import drive
 from stable_aad.checkpoints.store import RunStore
-from stable_aad.core.baselines import eoh, partevo
 from stable_aad.core.forecast import estimate
+from stable_aad.core.methods import eoh, partevo
 from stable_aad.core.questions import Critique, PromptContext, Rewrite
 from stable_aad.core.seeds import draws
 from stable_aad.models.chat_designer import read

@@ -12,12 +12,12 @@ from scripted import contents, run_copy, search, stable
 from stored_runs import audited, call, charts, large, made, scores, standing, stored, words
 
 from stable_aad import api
+from stable_aad.checkpoints.run_view import RunView
 from stable_aad.checkpoints.store import RunStore
 from stable_aad.core.audit import Audit
 from stable_aad.reports.html.text import clean_code, cleaner
 from stable_aad.reports.run.lineage import lineage
 from stable_aad.reports.run.page import write_run_report
-from stable_aad.reports.run.words import read_run
 
 TWO = [made(1, 5.0), made(2, 3.0, [1])]
 START = [5.0, 6.0, 7.0]
@@ -141,7 +141,7 @@ def test_each_component_is_followed_through_parents_and_hosts(tmp_path):
         made(4, 6.0, [2], {"f": "a = 4", "g": "b = 2\nc = 3"}, space="f", host="A3"),
     ]
     with RunStore.open(stored(tmp_path / "run", family)) as store:
-        traces = lineage(read_run(store))
+        traces = lineage(RunView(store))
     assert {k: [(x.candidate.id, x.changed) for x in links] for k, links in traces.items()} == {
         "f": [("A2", True), ("A4", True)],
         "g": [("A2", True), ("A3", True), ("A4", False)],

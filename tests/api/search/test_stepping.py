@@ -83,6 +83,17 @@ def test_the_graph_streams_like_any_other_and_its_run_can_be_resumed(tmp_path, f
     assert summary.model.calls == finished.summary.model.calls
 
 
+def test_progress_comes_out_of_the_custom_stream_and_the_state_has_the_best_fitness(tmp_path):
+    options = SMALL | {"evaluations": 4, "audit": "off"}
+    with api.new_run(TOY, tmp_path / "run", model=ScriptedModel(), **options) as context:
+        stream = api.build_graph().stream({}, context=context, stream_mode="custom", subgraphs=True)
+        events = [event for _, event in stream]
+    assert [len(event.calls) for event in events if event.node == "infer"] == [1] * 4
+    (ending,) = (event for event in events if event.node == "update_archive")
+    best = min(row.fitness for row in api.show(tmp_path / "run").candidates)
+    assert ending.changes["best_fitness"] == (None, best)
+
+
 def test_the_graph_is_a_node_of_a_larger_one(tmp_path, finished):
     class Outer(TypedDict):
         champion: str

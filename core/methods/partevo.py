@@ -1,12 +1,12 @@
-"""The arithmetic of PartEvo: its niches, its roulette, and the parents of its four operators."""
+"""PartEvo: its niches, its roulette, and the parents of its four operators."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from random import Random
 
 from ..algorithm import Candidate
 from ..archive import ranked
-from ..clustering import cluster
+from .method import Calls, Method, Workload
 
 OPERATORS = ("re", "cc", "se", "lge")
 """One generation, in order."""
@@ -24,6 +24,8 @@ def niche_labels(similarity: Sequence[Sequence[float]], seed: int) -> list[int]:
     """K-means on the matrix's rows, once they are standardised and reduced by PCA."""
     from sklearn.decomposition import PCA
     from sklearn.preprocessing import StandardScaler
+
+    from ..clustering import cluster  # reading a run does without NumPy
 
     if all(row == similarity[0] for row in similarity):  # PCA needs some variance
         return [0] * len(similarity)
@@ -84,3 +86,29 @@ def evenly_spaced(archive: Sequence[Candidate]) -> tuple[Candidate, ...]:
     steps = SUMMARY_ENTRIES - 1
     places = {round(step * (len(archive) - 1) / steps) for step in range(steps + 1)}
     return tuple(archive[place] for place in sorted(places))
+
+
+def _forecast(work: Workload) -> Iterator[Calls]:
+    size, code = work.population, work.code
+    drawn = min(size, NICHES * PARENTS_PER_NICHE)
+    generations = work.offspring / (3 * drawn + size)
+    yield "summarise", generations, SUMMARY_ENTRIES * work.semantics, 0
+    yield "critique", generations * drawn, code, 0
+    yield "rewrite", generations * drawn, code, code  # re
+    yield "rewrite", generations * drawn, code + ARCHIVE_SIZE * work.semantics, code  # se
+    yield "rewrite", generations * (drawn + size), 3 * code, code  # cc and lge
+
+
+PARTEVO = Method(
+    name="partevo",
+    graph="stable_aad.graph.baselines:wire_partevo",
+    stages={"partition": 1, "summarise": 2, "draw_parents": 3},
+    operators={
+        "re": "re, after a critique",
+        "cc": "cc, across niches",
+        "se": "se, from the summary",
+        "lge": "lge, towards the best",
+    },
+    forecast=_forecast,
+    archive_of=lambda candidates, _: ranked(candidates)[:ARCHIVE_SIZE],
+)

@@ -1,10 +1,11 @@
-"""The arithmetic of EoH (Liu et al., 2024): its operators, its parents and its survivors."""
+"""EoH (Liu et al., 2024): its operators, its parents and its survivors."""
 
 from collections.abc import Sequence
 from random import Random
 
 from ..algorithm import Candidate
 from ..archive import ranked
+from .method import Method
 
 OPERATORS = {"e1": 2, "e2": 2, "m1": 1, "m2": 1}
 """With the number of parents that each takes."""
@@ -23,3 +24,17 @@ def survivors(candidates: Sequence[Candidate], population: int) -> list[Candidat
     for candidate in ranked(candidates):
         by_score.setdefault(candidate.loss, candidate)
     return list(by_score.values())[:population]
+
+
+EOH = Method(
+    name="eoh",
+    graph="stable_aad.graph.baselines:wire_eoh",
+    operators={
+        "e1": "e1, a different form",
+        "e2": "e2, on the parents' backbone",
+        "m1": "m1, a modified version",
+        "m2": "m2, new parameters",
+    },
+    forecast=lambda work: [("rewrite", work.offspring, 1.5 * work.code, work.code)],
+    archive_of=survivors,
+)

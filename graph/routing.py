@@ -1,0 +1,45 @@
+"""The conditional edges that all methods share. Each reads the state and names the next node."""
+
+from typing import Any, Literal
+
+from langgraph.types import Send
+
+from ..checkpoints.place import Place
+from ..nodes.offspring import newborn
+from ..nodes.state import OffspringState, SearchState
+from .edits import edited, seal
+
+
+def whose_turn(state: SearchState) -> str:
+    """The levels alternate until the budget is spent."""
+    ahead = state["outlook"]
+    if state["used"] >= ahead["budget"]:
+        return "audit"
+    if ahead["newcomers"]:
+        return "initialize"
+    return ahead["levels"][state["turn"] % len(ahead["levels"])]
+
+
+def each_offspring(state: SearchState) -> list[Send]:
+    """One subgraph for each plan, all at once."""
+    search: dict[str, Any] = {"edited_search": dict(state) if edited(state) else None}
+    children = (newborn(plan, state) | search for plan in state["plans"])
+    return [
+        Send("offspring", child | {"seal": seal(child, Place(state["phase"], "born", child["id"]))})
+        for child in children
+    ]
+
+
+def is_complete(state: OffspringState) -> bool:
+    """It has failed, or is a duplicate, or needs no further step."""
+    return bool(state["offspring"])
+
+
+def after_writing(state: OffspringState) -> Literal["trial", "__end__"]:
+    return "__end__" if is_complete(state) else "trial"
+
+
+def after_trial(state: OffspringState) -> Literal["repair", "evaluate", "__end__"]:
+    if is_complete(state):
+        return "__end__"
+    return "evaluate" if state["error"] is None else "repair"
