@@ -4,9 +4,9 @@ import asyncio
 from pathlib import Path
 from typing import Any
 
-from ..core.algorithm import Value
+from ..core.algorithm import Evaluation, Value
 from ..core.errors import UsageError
-from ..core.evaluator import STARTER_TIME_LIMIT, Evaluation, combine
+from ..core.evaluator import STARTER_TIME_LIMIT, combine
 from ..core.seeds import seeds
 from ..core.task_info import Measurement, Split
 from ..tasks.registry import task_ref

@@ -54,4 +54,9 @@ def format_2(db: Database) -> None:
         if beside := header.pop("task_from_run"):
             header["paths_from_run"] = {header["task"]["source"]: beside}
         db.table("meta").update("header", {"value": json.dumps(header)})
+    for row in list(db.table("records").rows_where("kind IN ('candidate', 'outcome')")):
+        candidate = json.loads(row["value"])
+        result = {key: candidate.pop(key) for key in ("fitness", "cpu_seconds", "cause", "error")}
+        candidate["result"] = result | {"by_instance": candidate.pop("scores")}
+        db.table("records").update(row["place"], {"value": json.dumps(candidate)})
     db.execute("PRAGMA user_version = 2")

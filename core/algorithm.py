@@ -5,12 +5,14 @@ import json
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from .code.syntax import code_digest
 
 Level = Literal["initial", "upper", "lower"]
 Source = Literal["measured", "inherited", "duplicate", "failed"]
+Cause = Literal["exception", "invalid", "time", "memory", "crash", "output", "budget", "reply"]
+"""Of a failure. `reply` means that the model gave no code."""
 
 
 class Value(BaseModel):
@@ -62,8 +64,26 @@ class Algorithm(Value):
         return Algorithm(components={**self.components, **components})
 
 
+class Evaluation(Value):
+    """An algorithm's results over several seeds. One failure fails the whole."""
+
+    seeds: tuple[int, ...] = ()
+    fitness: float | None = None
+    """As the task defines it: the mean over seeds and instances."""
+    by_seed: tuple[float, ...] = ()
+    by_instance: tuple[float, ...] = ()
+    scores: tuple[tuple[float, ...], ...] = ()
+    """For each seed, the score on each instance."""
+    cpu_seconds: float = 0.0
+    """The slowest seed's."""
+    cause: Cause | None = None
+    error: str | None = None
+
+
 class Candidate(Value):
     """An algorithm that a search made, and what became of it."""
+
+    model_config = ConfigDict(extra="ignore")  # its JSON has the computed fields too
 
     id: str = Field(pattern=r"^A[0-9]+$")
     phase: int
@@ -84,18 +104,21 @@ class Candidate(Value):
     source: Source
     evaluated: bool = False
     """Whether it used one of the budget's evaluations."""
-    fitness: float | None = None
-    """As the task defines it. None for failures and duplicates."""
+    result: Evaluation = Evaluation()
+    """An heir's has only the fitness, and a duplicate's not even that."""
     loss: float | None = None
     """The fitness with its sign set so that lower is better. Ranking uses this."""
-    scores: tuple[float, ...] = ()
-    """If measured, the mean over seeds on each training instance."""
-    cpu_seconds: float = 0.0
-    """If measured, the slowest seed's time on all training instances."""
     same_as: str | None = None
     """The parent whose fitness an heir has, or the algorithm that a duplicate repeats."""
     insights: dict[str, Insight] = {}
     repairs: int = 0
-    cause: str | None = None
-    """For a failure, `reply` or a `Measurement.cause`."""
-    error: str | None = None
+
+    @computed_field
+    @property
+    def fitness(self) -> float | None:
+        return self.result.fitness
+
+    @computed_field
+    @property
+    def error(self) -> str | None:
+        return self.result.error

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from .algorithm import Algorithm, Candidate
+from .algorithm import Algorithm, Candidate, Evaluation
 
 
 def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -51,8 +51,8 @@ def without_twins(offspring: Sequence[Candidate]) -> list[Candidate]:
 
 
 def duplicate(child: Candidate, of: str) -> Candidate:
-    nothing = {"evaluated": False, "fitness": None, "loss": None, "scores": (), "insights": {}}
-    nothing |= {"cause": None, "error": None}
+    result = Evaluation(cpu_seconds=child.result.cpu_seconds)
+    nothing = {"evaluated": False, "result": result, "loss": None, "insights": {}}
     return child.model_copy(update={"source": "duplicate", "same_as": of, **nothing})
 
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from .algorithm import Candidate, Value
+from .algorithm import Candidate, Evaluation, Value
 from .archive import best_measured, ranked
-from .evaluator import Evaluation
 from .paired import Verdict
 from .settings import AuditMode
 

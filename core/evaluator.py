@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from .algorithm import Value
-from .task_info import Cause, Measurement
+from .algorithm import Evaluation
+from .task_info import Measurement
 
 STARTER_TIME_LIMIT = 600.0
 """CPU seconds for an algorithm that a person supplied, where the task sets no limit."""
@@ -21,19 +21,6 @@ def default_time_limit(starter_seconds: Iterable[float]) -> float:
     return max(LEAST_TIME_LIMIT, 60.0 * math.ceil(10 * max(starter_seconds, default=0) / 60))
 
 
-class Evaluation(Value):
-    """An algorithm's results over several seeds. One failure fails the whole."""
-
-    seeds: tuple[int, ...]
-    fitness: float | None = None
-    by_seed: tuple[float, ...] = ()
-    by_instance: tuple[float, ...] = ()
-    cpu_seconds: float = 0.0
-    """The slowest seed's."""
-    cause: Cause | None = None
-    error: str | None = None
-
-
 def combine(seeds: Sequence[int], measurements: Sequence[Measurement]) -> Evaluation:
     if failed := next((m for m in measurements if m.error is not None), None):
         return Evaluation(seeds=tuple(seeds), cause=failed.cause, error=failed.error)
@@ -44,5 +31,6 @@ def combine(seeds: Sequence[int], measurements: Sequence[Measurement]) -> Evalua
         fitness=fmean(by_seed),
         by_seed=by_seed,
         by_instance=tuple(fmean(column) for column in zip(*table, strict=True)),
+        scores=tuple(table),
         cpu_seconds=max(measurement.cpu_seconds for measurement in measurements),
     )

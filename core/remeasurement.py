@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from .algorithm import Candidate, Value
-from .evaluator import Evaluation
+from .algorithm import Candidate, Evaluation, Value
 from .task_info import TaskInfo
 
-RESULT_FIELDS = {"source", "fitness", "loss", "scores", "cpu_seconds", "same_as", "cause", "error"}
+RESULT_FIELDS = {"source", "result", "loss", "same_as"}
 """What measuring again can change in a candidate."""
 
 
@@ -31,16 +30,7 @@ class Remeasurement(Value):
 
 
 def with_result(candidate: Candidate, result: Evaluation, task_info: TaskInfo) -> Candidate:
-    fitness = result.fitness
-    return candidate.model_copy(
-        update={
-            "source": "failed" if fitness is None else "measured",
-            "fitness": fitness,
-            "loss": None if fitness is None else task_info.loss(fitness),
-            "scores": result.by_instance,
-            "cpu_seconds": result.cpu_seconds,
-            "same_as": None,
-            "cause": result.cause,
-            "error": result.error,
-        }
-    )
+    loss = None if result.fitness is None else task_info.loss(result.fitness)
+    source = "failed" if loss is None else "measured"
+    changes = {"source": source, "result": result, "loss": loss, "same_as": None}
+    return candidate.model_copy(update=changes)

@@ -4,10 +4,9 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from .algorithm import Algorithm, Component, Value
+from .algorithm import Algorithm, Cause, Component, Value
 
 Split = Literal["trial", "train", "holdout"]
-Cause = Literal["exception", "invalid", "time", "memory", "crash", "output", "budget"]
 
 SCORING_REVISION = 2
 """Raise it when a change to this package can move any algorithm's score, on any task."""

@@ -35,6 +35,10 @@ def is_complete(state: OffspringState) -> bool:
     return bool(state["offspring"])
 
 
+def has_failed(state: OffspringState) -> bool:
+    return "error" in state["result"]
+
+
 def after_writing(state: OffspringState) -> Literal["trial", "__end__"]:
     return "__end__" if is_complete(state) else "trial"
 
@@ -42,4 +46,4 @@ def after_writing(state: OffspringState) -> Literal["trial", "__end__"]:
 def after_trial(state: OffspringState) -> Literal["repair", "evaluate", "__end__"]:
     if is_complete(state):
         return "__end__"
-    return "evaluate" if state["error"] is None else "repair"
+    return "repair" if has_failed(state) else "evaluate"

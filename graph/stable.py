@@ -18,7 +18,7 @@ from ..nodes.state import OffspringState
 from ..nodes.trial import repair, trial
 from ..nodes.update_archive import update_archive
 from ..nodes.variation import crossover, mutate, write
-from .routing import after_trial, after_writing, each_offspring, is_complete, whose_turn
+from .routing import after_trial, after_writing, each_offspring, has_failed, is_complete, whose_turn
 from .wiring import Wiring
 
 
@@ -79,4 +79,4 @@ def after_variation(state: OffspringState) -> Literal["recommend_algorithm", "tr
 def after_evaluation(state: OffspringState) -> Literal["repair", "infer", "__end__"]:
     if is_complete(state):
         return "__end__"
-    return "infer" if state["error"] is None else "repair"
+    return "repair" if has_failed(state) else "infer"

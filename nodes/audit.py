@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 
 from ..checkpoints.place import Place
-from ..core.algorithm import Algorithm, Candidate
+from ..core.algorithm import Algorithm, Candidate, Evaluation
 from ..core.archive import best_measured
 from ..core.audit import (
     CONTEST_CONFIDENCE,
@@ -18,7 +18,7 @@ from ..core.audit import (
     finalists,
 )
 from ..core.errors import Fault
-from ..core.evaluator import Evaluation, combine
+from ..core.evaluator import combine
 from ..core.paired import paired
 from ..core.seeds import Purpose, seeds
 from ..core.task_info import Measurement, Split

@@ -2,11 +2,11 @@
 
 from statistics import fmean
 
-from ..core.algorithm import Candidate
+from ..core.algorithm import Candidate, Evaluation
 from ..core.code.similarity import similarity
 from ..core.evaluator import STARTER_TIME_LIMIT, inheritance_probability
 from ..core.seeds import draws, seeds
-from .offspring import deliver, draft_of, place_of
+from .offspring import as_result, deliver, draft_of, place_of
 from .runtime.context import RunContext
 from .state import OffspringState, OffspringUpdate
 from .trial import repairable
@@ -14,11 +14,8 @@ from .trial import repairable
 
 async def evaluate(state: OffspringState, run: RunContext) -> OffspringUpdate:
     if parent := await _benefactor(state, run):
-        update: OffspringUpdate = {
-            "source": "inherited",
-            "fitness": parent.fitness,
-            "same_as": parent.id,
-        }
+        update = as_result(Evaluation(fitness=parent.fitness))
+        update |= {"source": "inherited", "same_as": parent.id}
     else:
         update = await _measure(state, run)
     if update["source"] == "failed":  # on an instance or a seed that the trial did not have
@@ -57,12 +54,5 @@ async def _measure(state: OffspringState, run: RunContext) -> OffspringUpdate:
     first = state["operator"] == "start" and state["default_time_limit"] is None
     limit = run.time_limit({**state, "default_time_limit": STARTER_TIME_LIMIT} if first else state)
     result = await run.evaluate(place, algorithm, "train", shared, limit)
-    if result.fitness is None:
-        return {"source": "failed", "evaluated": True, "cause": result.cause, "error": result.error}
-    return {
-        "source": "measured",
-        "evaluated": True,
-        "fitness": result.fitness,
-        "scores": list(result.by_instance),
-        "cpu_seconds": result.cpu_seconds,
-    }
+    source = "failed" if result.fitness is None else "measured"
+    return as_result(result) | {"source": source, "evaluated": True}

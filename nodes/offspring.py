@@ -5,7 +5,7 @@ from typing import Any
 
 from ..checkpoints.place import Place
 from ..checkpoints.records import pack
-from ..core.algorithm import Algorithm, Candidate, Insight
+from ..core.algorithm import Algorithm, Candidate, Evaluation, Insight
 from .events import Delivered
 from .runtime.context import RunContext
 from .state import OffspringState, OffspringUpdate, Plan, SearchState
@@ -39,12 +39,8 @@ NEW_OFFSPRING: OffspringUpdate = {
     "must_measure": False,
     "source": None,
     "evaluated": False,
-    "fitness": None,
-    "scores": [],
-    "cpu_seconds": 0.0,
+    "result": {},
     "same_as": None,
-    "cause": None,
-    "error": None,
     "offspring": [],
 }
 
@@ -63,10 +59,18 @@ def draft_of(state: OffspringState, run: RunContext) -> Algorithm:
     return run.record.algorithm(state["draft"])
 
 
+def result_of(state: Mapping[str, Any]) -> Evaluation:
+    return Evaluation.model_validate(state["result"])
+
+
+def as_result(result: Evaluation) -> OffspringUpdate:
+    return {"result": result.model_dump(mode="json", exclude_defaults=True)}
+
+
 def as_candidate(
     state: Mapping[str, Any], run: RunContext, insights: Mapping[str, Insight] | None = None
 ) -> Candidate:
-    algorithm, fitness = run.record.algorithm(state["draft"]), state["fitness"]
+    algorithm, fitness = run.record.algorithm(state["draft"]), result_of(state).fitness
     return Candidate(
         **{name: state[name] for name in Candidate.model_fields if name in state},
         algorithm=algorithm,
@@ -90,7 +94,5 @@ def deliver(
     return update | {"offspring": [state["id"]]}
 
 
-def fail(
-    state: OffspringState, run: RunContext, cause: str | None, error: str | None
-) -> OffspringUpdate:
-    return deliver(state, run, {"source": "failed", "cause": cause, "error": error})
+def fail(state: OffspringState, run: RunContext, result: Evaluation) -> OffspringUpdate:
+    return deliver(state, run, as_result(result) | {"source": "failed"})

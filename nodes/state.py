@@ -9,7 +9,6 @@ from typing_extensions import TypedDict  # pydantic, in Studio, refuses Python 3
 
 from ..core.algorithm import Level, Source
 from ..core.settings import AuditMode
-from ..core.task_info import Cause
 
 
 def gather(so_far: list[str], arrived: list[str]) -> list[str]:
@@ -107,12 +106,9 @@ class OffspringUpdate(_HasDraft, OffspringOutput, total=False):
     must_measure: bool
     source: Source | None
     evaluated: bool
-    fitness: float | None
-    scores: list[float]
-    cpu_seconds: float
+    result: dict[str, Any]
+    """Its `Evaluation` as JSON data: that of the last trial, until it has a fitness."""
     same_as: str | None
-    cause: Cause | str | None
-    error: str | None
 
 
 class OffspringState(Plan, OffspringUpdate, total=False):

@@ -1,9 +1,9 @@
 """Before any budget is spent: the duplicate check, a trial run, and repair."""
 
-from ..core.algorithm import Candidate
+from ..core.algorithm import Candidate, Evaluation
 from ..core.questions import Repair
 from ..core.seeds import seeds
-from .offspring import deliver, draft_of, fail, place_of
+from .offspring import as_result, deliver, draft_of, fail, place_of, result_of
 from .runtime.context import RunContext
 from .state import OffspringState, OffspringUpdate
 
@@ -16,15 +16,16 @@ async def trial(state: OffspringState, run: RunContext) -> OffspringUpdate:
     earlier = [c for c in run.before(state["phase"]) if c.code_hash == code_hash]
     final = (c for c in earlier if c.source in ("measured", "failed"))
     if known := next((c for c in final if not _has_more_room(c, state, run)), None):
-        nothing: OffspringUpdate = {"evaluated": False, "cause": None, "error": None}
+        nothing: OffspringUpdate = {"evaluated": False, "result": {}}
         return deliver(state, run, nothing | {"source": "duplicate", "same_as": known.id})
     if state["operator"] == "start":  # a person's code is never handed to the designer to repair
         return {}
     place, (seed,) = place_of(state, "trial", state["repairs"]), seeds(run.header.seed, "trial", 1)
-    result = await run.measure(place, algorithm, "trial", seed, run.time_limit(state))
+    tried = await run.measure(place, algorithm, "trial", seed, run.time_limit(state))
+    result = Evaluation(cause=tried.cause, error=tried.error)
     if result.error is not None and not repairable(state):
-        return fail(state, run, result.cause, result.error)
-    return {"cause": result.cause, "error": result.error, "must_measure": bool(earlier)}
+        return fail(state, run, result)
+    return as_result(result) | {"must_measure": bool(earlier)}
 
 
 def repairable(state: OffspringState) -> bool:
@@ -36,16 +37,16 @@ def _has_more_room(earlier: Candidate, state: OffspringState, run: RunContext) -
     then = {**state, "phase": earlier.phase}
     longer = run.time_limit(state) > run.time_limit(then)
     larger = run.settings(state["phase"]).memory_mb > run.settings(earlier.phase).memory_mb
-    return earlier.source == "failed" and (larger or (longer and earlier.cause == "time"))
+    return earlier.source == "failed" and (larger or (longer and earlier.result.cause == "time"))
 
 
 async def repair(state: OffspringState, run: RunContext) -> OffspringUpdate:
     place, algorithm = place_of(state, "repair", state["repairs"] + 1), draft_of(state, run)
     context = run.prompt_context(place, state)
-    question = Repair(context, tuple(state["written"]), algorithm, state["error"] or "")
+    question = Repair(context, tuple(state["written"]), algorithm, result_of(state).error or "")
     answer = await run.ask(place, question)
     if not answer.components:
-        return fail(state, run, state["cause"], state["error"])
+        return fail(state, run, result_of(state))
     # A mended component is the same design, and its reply tends to describe only the mend.
     mended = {
         name: part.model_copy(update={"idea": algorithm.components[name].idea or part.idea})

@@ -28,7 +28,7 @@ def end_phase(
     """Store the phase. `survive` gives the new archive, and any state of a method's own."""
     phase = state["phase"]
     offspring = archive.without_twins([run.record.outcome(phase, n) for n in state["offspring"]])
-    starters = (child.cpu_seconds for child in offspring if child.operator == "start")
+    starters = (child.result.cpu_seconds for child in offspring if child.operator == "start")
     update: SearchState = {
         **survive(offspring),
         "made": max(int(child.id[1:]) for child in offspring),

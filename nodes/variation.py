@@ -1,7 +1,7 @@
 """Where new code comes from: crossover, mutation, and writing from nothing."""
 
 from ..checkpoints.place import Place
-from ..core.algorithm import Algorithm, Component
+from ..core.algorithm import Algorithm, Component, Evaluation
 from ..core.questions import CodeQuestion, Crossover, Mutate, Write
 from .offspring import fail, place_of
 from .runtime.context import RunContext
@@ -38,7 +38,7 @@ async def draft(
     """The designer's components in place of those of `base`."""
     answer = await run.ask(place, question)
     if not answer.components:
-        return fail(state, run, "reply", answer.problem)
+        return fail(state, run, Evaluation(cause="reply", error=answer.problem))
     algorithm = base.replacing(answer.components)
     written = [
         name

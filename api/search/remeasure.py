@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ...core.algorithm import Algorithm, Candidate, digest
+from ...core.algorithm import Algorithm, Candidate, Evaluation, digest
 from ...core.archive import duplicate
 from ...core.errors import Fault, UsageError
 from ...core.evaluator import LEAST_TIME_LIMIT, STARTER_TIME_LIMIT, combine, default_time_limit
@@ -89,7 +89,7 @@ class _Remeasuring:
         for heir, trial in zip(heirs, trials, strict=True):
             parent = self._candidates[heir.same_as or ""]
             if trial.error is None and parent.loss is not None:
-                borrowed = {"fitness": parent.fitness, "loss": parent.loss}
+                borrowed = {"result": Evaluation(fitness=parent.fitness), "loss": parent.loss}
                 self._candidates[heir.id] = heir.model_copy(update=borrowed)
             else:
                 await self._measure_all([heir], limit)
@@ -99,8 +99,10 @@ class _Remeasuring:
         return await self._run.measure(self._place, code, split, seed, limit, task_info=self._now)
 
     def _default_time_limit(self) -> float | None:
-        starts = (c for c in self._candidates.values() if c.operator == "start" and c.scores)
-        seconds = [c.cpu_seconds for c in starts]
+        starts = (
+            c for c in self._candidates.values() if c.operator == "start" and c.loss is not None
+        )
+        seconds = [c.result.cpu_seconds for c in starts]
         return default_time_limit(seconds) if seconds else None
 
     def _commit(self, reason: str) -> None:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from pydantic import AliasPath, Field
+
 from ...checkpoints.calls import Call, Usage
 from ...checkpoints.run_view import RunView
 from ...checkpoints.store import RunStore, Status
@@ -55,7 +57,7 @@ class Row(Value):
     source: Source
     evaluated: bool
     fitness: float | None
-    cause: str | None
+    cause: str | None = Field(validation_alias=AliasPath("result", "cause"))
 
 
 class Summary(Value):
@@ -122,7 +124,7 @@ def summarise(store: RunStore, before_tick: int | None = None) -> Summary:
         contest=audit.contest if audit else None,
         code=code if code and code.is_dir() else None,
         archive=run.archive,
-        candidates=[Row(**{name: getattr(c, name) for name in Row.model_fields}) for c in everyone],
+        candidates=[Row.model_validate(c, from_attributes=True) for c in everyone],
     )
 
 

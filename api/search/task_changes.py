@@ -40,7 +40,7 @@ async def _probe(client: TaskClient, store: RunStore, now: TaskInfo) -> list[str
     """With the run's first algorithm that works, since its score is the oldest."""
     (seed,) = seeds(store.header().seed, "evaluation", 1)
     for c in [c for c in store.records.candidates().values() if c.source == "measured"][:1]:
-        limit = max(STARTER_TIME_LIMIT, 10 * c.cpu_seconds)
+        limit = max(STARTER_TIME_LIMIT, 10 * c.result.cpu_seconds)
         stored = Measurement(**store.records.latest_measurement(c.code_hash, seed))
         again = partial(client.measure, now, c.algorithm, "train", seed, limit, who=c.id)
         with suppress(TaskError):  # the run will meet that fault itself, and pause

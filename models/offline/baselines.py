@@ -15,7 +15,7 @@ def rewrite(question: Rewrite, rng: Random) -> Draft:
 
 
 def critique(question: Critique) -> str:
-    ours, best = question.parent.scores, question.best.scores
+    ours, best = question.parent.result.by_instance, question.best.result.by_instance
     gaps = [question.context.task_info.loss(a - b) for a, b in zip(ours, best, strict=True)]
     if max(gaps) <= 0:
         return "No measured algorithm is better. Look for gains on every instance."

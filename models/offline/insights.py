@@ -10,7 +10,7 @@ def infer(question: Infer) -> dict[str, Insight]:
 
 def _insight(question: Infer, name: str) -> Insight:
     candidate = question.candidate
-    if not candidate.scores:
+    if not candidate.result.by_instance:
         heir = candidate.source == "inherited"
         origin = f"; its fitness is inherited from {candidate.same_as}" if heir else ""
         return Insight(
@@ -22,7 +22,7 @@ def _insight(question: Infer, name: str) -> Insight:
         return _alone(question)
     losses = [
         question.context.task_info.loss(ours - theirs)
-        for ours, theirs in zip(candidate.scores, other.scores, strict=True)
+        for ours, theirs in zip(candidate.result.by_instance, other.result.by_instance, strict=True)
     ]
     setting = _setting(candidate, other, name)
     return Insight(
@@ -37,7 +37,7 @@ def _yardstick(question: Infer, name: str) -> Candidate | None:
     others = [
         other
         for other in (*question.parents, question.best)
-        if other and other.scores and other.id != candidate.id
+        if other and other.result.by_instance and other.id != candidate.id
     ]
 
     def confounding(other: Candidate) -> tuple[bool, int]:
@@ -67,7 +67,7 @@ def _lead(candidate: Candidate, other: Candidate, margins: list[float], word: st
     if not count:
         return f"{word} on no instance"
     at = margins.index(max(margins))
-    ours, theirs = candidate.scores[at], other.scores[at]
+    ours, theirs = candidate.result.by_instance[at], other.result.by_instance[at]
     digits = next(n for n in range(4, 18) if f"{ours:.{n}g}" != f"{theirs:.{n}g}")
     where = f"instance {at + 1} ({ours:.{digits}g} against {theirs:.{digits}g})"
     if count == 1:
@@ -76,7 +76,7 @@ def _lead(candidate: Candidate, other: Candidate, margins: list[float], word: st
 
 
 def _alone(question: Infer) -> Insight:
-    scores, loss = question.candidate.scores, question.context.task_info.loss
+    scores, loss = question.candidate.result.by_instance, question.context.task_info.loss
     best, worst = min(scores, key=loss), max(scores, key=loss)
     if best == worst:
         return Insight(

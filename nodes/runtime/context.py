@@ -13,9 +13,9 @@ from pydantic import TypeAdapter
 
 from ...checkpoints.place import Place
 from ...checkpoints.records import Kind
-from ...core.algorithm import Algorithm, Candidate
+from ...core.algorithm import Algorithm, Candidate, Evaluation
 from ...core.errors import Fault
-from ...core.evaluator import LEAST_TIME_LIMIT, Evaluation, combine
+from ...core.evaluator import LEAST_TIME_LIMIT, combine
 from ...core.questions import A, PromptContext, Question
 from ...core.seeds import draws
 from ...core.settings import Settings

@@ -75,10 +75,10 @@ def failures(run: RunView) -> dict[str, dict[str, list[str]]]:
     """The failed candidates' ids, by cause and by their error's last line, commonest first."""
     failed = [c for c in run.candidates.values() if c.source == "failed"]
     found = {}
-    for cause, _ in Counter(c.cause for c in failed).most_common():
+    for cause, _ in Counter(c.result.cause for c in failed).most_common():
         errors = defaultdict(list)
         for c in failed:
-            if c.cause == cause:
+            if c.result.cause == cause:
                 errors[(c.error or "").strip().rpartition("\n")[2]].append(c.id)
         ordered = sorted(errors.items(), key=lambda item: -len(item[1]))
         found[CAUSES.get(cause or "", str(cause))] = dict(ordered)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ...checkpoints.run_view import RunView
+from ...core.algorithm import Evaluation
 from ...core.audit import Audit
-from ...core.evaluator import Evaluation
 from ...core.paired import Paired, Verdict, estimate, paired
 from ..html.gains import interval
 from ..html.text import number, plural, rounded_to

@@ -54,7 +54,7 @@ def _candidate(run: RunView, c: Candidate, pack: Pack) -> dict[str, Any]:
         "source": c.source,
         "fitness": outcome(c),
         "made": f"Phase {c.phase}, {level_name(run, c.level).lower()}: {operator_name(c.operator)}",
-        "scores": list(zip(run.task_info.train, c.scores, strict=False)),
+        "scores": list(zip(run.task_info.train, c.result.by_instance, strict=False)),
         "parts": parts,
         **c.model_dump(include={"parents", "host", "space", "same_as", "repairs", "error"}),
     }

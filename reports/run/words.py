@@ -43,7 +43,7 @@ def outcome(candidate: Candidate) -> str:
         "measured": number(candidate.fitness),
         "inherited": f"{number(candidate.fitness)}, inherited from {candidate.same_as}",
         "duplicate": f"a duplicate of {candidate.same_as}",
-        "failed": f"failed ({candidate.cause})",
+        "failed": f"failed ({candidate.result.cause})",
     }[candidate.source]
 
 

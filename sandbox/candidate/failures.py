@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...core.task_info import Cause
+from ...core.algorithm import Cause
 from . import limits
 
 MAX_MESSAGE_CHARS = 1000

@@ -10,9 +10,8 @@ from stable_aad.checkpoints.calls import Call
 from stable_aad.checkpoints.place import Place
 from stable_aad.checkpoints.records import pack
 from stable_aad.checkpoints.store import Header, RunStore
-from stable_aad.core.algorithm import Algorithm, Candidate, Component, Insight
+from stable_aad.core.algorithm import Algorithm, Candidate, Component, Evaluation, Insight
 from stable_aad.core.audit import Audit, Standing
-from stable_aad.core.evaluator import Evaluation
 from stable_aad.core.settings import Settings
 from stable_aad.core.task_info import ComponentInfo, TaskInfo, TaskRef
 
