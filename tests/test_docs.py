@@ -1,5 +1,7 @@
 import re
 import shlex
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -24,11 +26,36 @@ def blocks(name, language):
     return found
 
 
+def commands(name, language="sh"):
+    lines = "".join(blocks(name, language)).replace("\\\n", "").splitlines()
+    return [shlex.split(line.removeprefix("$ ")) for line in lines]
+
+
+def test_getting_started_runs_as_written(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    (script,) = blocks("getting-started", "python")
+    Path("use.py").write_text(script)
+    for program, *words in commands("getting-started"):
+        if program == "python":
+            subprocess.run([sys.executable, *words], check=True)
+        else:
+            assert program == "stable" and not app(words, standalone_mode=False), words
+    printed = capfd.readouterr().out
+    for shown in blocks("getting-started", "text"):
+        assert shown in printed
+    assert Path("runs/jobs/report.html").is_file() and Path("jobs_solver/rank.py").is_file()
+
+
+def test_the_first_commands_that_need_a_key_have_real_flags():
+    shown = commands("getting-started", "console")
+    for words in (words for program, *words in shown if program == "stable"):
+        assert not app([*words, "--help"], standalone_mode=False), words
+
+
 def test_the_debugging_walk_through_runs_as_written(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    for line in "".join(blocks("debugging", "sh")).replace("\\\n", "").splitlines():
-        program, *words = shlex.split(line)
-        assert program == "stable" and not app(words, standalone_mode=False), line
+    for program, *words in commands("debugging"):
+        assert program == "stable" and not app(words, standalone_mode=False), words
     printed = capsys.readouterr().out
     for shown in blocks("debugging", "text"):
         assert shown in printed

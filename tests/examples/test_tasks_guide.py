@@ -35,4 +35,4 @@ def test_the_commands_and_the_code_run_as_written(tmp_path):
         print(done.stdout)
         assert done.returncode == 0, done.stderr
         assert not re.search(r"^warning", done.stdout, re.M)
-    assert (tmp_path / "packer" / "worth.py").is_file()
+    assert (tmp_path / "optimiser" / "survive.py").is_file()
