@@ -76,6 +76,12 @@ def test_the_diagram_is_the_real_graph():
     assert sorted(shown.splitlines()) == sorted(drawn.splitlines())
 
 
+def test_the_method_page_draws_every_node():
+    drawn = set(re.findall(r"\w+", re.sub(r'".*?"', "", "".join(blocks("method", "mermaid")))))
+    nodes = {name.split(":")[-1] for name in api.build_graph().get_graph(xray=True).nodes}
+    assert nodes - drawn == {"__start__", "__end__"}
+
+
 def test_every_setting_is_documented():
     named = set(re.findall(r"`(\w+)`", page("settings") + page("models")))
     assert set(Settings.model_fields) <= named | {"base_url"}
