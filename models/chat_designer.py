@@ -17,8 +17,14 @@ from ..core.questions import (
     Summarise,
 )
 from ..prompts.rendering import render
-from ..prompts.replies import read_count, read_draft, read_ids, read_insights
-from ..prompts.replies.whole import read_advice, read_rewrite
+from ..prompts.replies import (
+    read_advice,
+    read_count,
+    read_draft,
+    read_ids,
+    read_insights,
+    read_rewrite,
+)
 from .designer import By, Caller
 from .offline.designer import answer_by_rules
 from .responder import Responder

@@ -4,8 +4,16 @@ Every reader takes any text, raises nothing, and does work in proportion to the 
 """
 
 from .choices import read_count, read_ids
-from .code import read_draft
+from .code import read_draft, read_rewrite
 from .notes import read_insights
-from .text import MAX_REPLY_CHARS
+from .text import MAX_REPLY_CHARS, read_advice
 
-__all__ = ["MAX_REPLY_CHARS", "read_count", "read_draft", "read_ids", "read_insights"]
+__all__ = [
+    "MAX_REPLY_CHARS",
+    "read_advice",
+    "read_count",
+    "read_draft",
+    "read_ids",
+    "read_insights",
+    "read_rewrite",
+]

@@ -1,202 +1,329 @@
-"""Finding the final version of each component in a reply, and its idea."""
+"""The code and the idea of each component in a reply.
+
+A component's code comes from one block. What that lacks shows in the trial run, and is repaired.
+"""
 
 import ast
+import builtins
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from markdown_it import MarkdownIt
 
 from ...core.algorithm import Component
-from ...core.code.syntax import MAX_CODE_CHARS, normalise, parse
-from ...core.questions import Draft
-from .blocks import Block, split
-from .modules import Module, assemble
-from .names import Function
-from .notes import Note, annotate, shorten
+from ...core.code.syntax import MAX_CODE_CHARS, parse
+from ...core.questions import Draft, Rewrite
+from .notes import Block, Note, annotate, shorten
 from .text import MAX_REPLY_CHARS, answer_lines
 
-_GAP = re.compile(r"(?:return |\w++ = )?(?:\.\.\.|…)\s*+(?:#|$)")
-_ELISION = re.compile(
-    r"# ?(?:\.\.\.|…)|#[^\n#]{0,80}(?:unchanged|as before|as above|rest of|the same|omitted)", re.I
+_MARKDOWN = MarkdownIt("zero").enable(["fence", "code", "list", "heading"]).disable("inline")
+_FENCE_AFTER_PROSE = re.compile(r"(?<=[:.]) (?=```python$)", re.M)
+_FIRST_INDENTED = re.compile(r"^(?=(?: {4}|\t)(?:def|import|from) )", re.M)
+_CODE = re.compile(r"^[ \t]*+(?:def \w|import \w|return\b)|\blambda\b", re.M)
+_HEADER = re.compile(r"^[ \t]*+def (\w++)\((?:.*:|.*,)?[ \t]*+(?:#|$)", re.M)
+_DEF = re.compile(r"^def (\w++)", re.M)
+_GAP = re.compile(
+    r"^[ \t]*+(?:\.\.\.|…)|# ?(?:\.\.\.|…)"
+    r"|#[^\n#]{0,80}(?:unchanged|as before|as above|rest of|the same|omitted)",
+    re.I | re.M,
 )
-_NOTHING = re.compile(r"pass$|raise NotImplementedError")
-_RETURN = re.compile(r"\b(?:return|yield|lambda)\b")
-_IDEA_COMMENT = re.compile(r"# ?idea:(.*)", re.I)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_IMPORTS = (ast.Import, ast.ImportFrom)
 
-Item = Note | Module
+Item = Note | Block
+
+
+class _UnusableReply(Exception):
+    """Says what is wrong, in words for the model."""
 
 
 def read_draft(text: str, wanted: Sequence[str], names: Sequence[str]) -> Draft:
     """Those of the `wanted` components that the reply holds. `names` are all of the task's."""
-    if len(text) > MAX_REPLY_CHARS:
-        return _too_long("The reply", len(text), MAX_REPLY_CHARS)
-    items: list[Item] = []
-    for at, item in enumerate(annotate(split(answer_lines(text)), names)):
-        items.append(Module(item.code, names, at) if isinstance(item, Block) else item)
-        if isinstance(item, Block) and item.unclosed and not _is_complete(item.code):
-            return Draft(problem=f"The reply ends within an unfinished block. {_request(wanted)}")
-    modules = [item for item in items if isinstance(item, Module)]
-    versions = _final_versions(items, modules, wanted)
-    chosen = {name: version.module for name, version in versions.items()}
+    try:
+        _check_length("The reply", text, MAX_REPLY_CHARS)
+        return Draft(components=_components(text, wanted, names))
+    except _UnusableReply as problem:
+        return Draft(problem=str(problem))
+
+
+def read_rewrite(text: str, question: Rewrite) -> Draft:
+    """A baseline's whole algorithm, with one idea for all. What is left out is the parent's."""
+    names = question.context.task_info.names
+    written = read_draft(text, names, names)
+    if not written.components:
+        return written
+    notes = _ideas(annotate(_split(text), names))
+    overall = [note.text for note in notes if not note.component and note.text]
+    apart = dict.fromkeys(part.idea for part in written.components.values())
+    idea = overall[-1] if overall else shorten(" ".join(apart))
+    whole = question.parents[0].algorithm.replacing(written.components)
+    return Draft(components={k: Component(code=code, idea=idea) for k, code in whole.code.items()})
+
+
+def _components(text: str, wanted: Sequence[str], names: Sequence[str]) -> dict[str, Component]:
+    pieces = list(_split(text))
+    items = annotate(pieces, names)
+    blocks = [item for item in items if isinstance(item, Block)]
+    if any(block.unclosed for block in blocks):
+        raise _ask_again("ends within an unfinished block", wanted)
+    prose = "\n".join(piece for piece in pieces if isinstance(piece, str))
+    if set(_HEADER.findall(prose)) & set(wanted):
+        raise _ask_again("has code outside a block", wanted)
+    versions = _versions(items, wanted, names)
     components = {}
-    for name in filter(versions.__contains__, wanted):
-        module = chosen[name]
-        code = assemble(
-            module, module.functions if versions[name].renamed else [name], modules, chosen
+    for name in filter(versions.get, wanted):
+        *earlier, block = versions[name]
+        if earlier and _is_excerpt(block.code, earlier[-1].code):
+            raise _ask_again(f"gives `{name}` again, but only in part", wanted)
+        code = _own_part(block.code, name, names)
+        _check_length(f"The code of `{name}`", code, MAX_CODE_CHARS)
+        components[name] = Component(code=code, idea=_idea(name, code, block, items, names))
+    if not components:
+        lack = "no whole definition of what was asked for" if blocks else "no code"
+        raise _ask_again(f"holds {lack}", wanted)
+    return components
+
+
+def _check_length(what: str, text: str, limit: int) -> None:
+    if len(text) > limit:
+        raise _UnusableReply(
+            f"{what} has {len(text):,} characters; the limit is {limit:,}. Shorten it."
         )
-        if len(code) > MAX_CODE_CHARS:
-            return _too_long(f"The code of `{name}`", len(code), MAX_CODE_CHARS)
-        components[name] = Component(code=code, idea=_idea(name, module, code, items))
-    if components:
-        return Draft(components=components)
-    lack = "no whole definition of what was asked for" if modules else "no code"
-    return Draft(problem=f"The reply holds {lack}. {_request(wanted)}")
 
 
-def _too_long(what: str, length: int, limit: int) -> Draft:
-    return Draft(problem=f"{what} has {length:,} characters; the limit is {limit:,}. Shorten it.")
-
-
-def _request(wanted: Sequence[str]) -> str:
+def _ask_again(fault: str, wanted: Sequence[str]) -> _UnusableReply:
     listing = ", ".join(f"`{name}`" for name in wanted)
     each = "each of " if len(wanted) > 1 else ""
-    return f"Give the complete code of {each}{listing} in a fenced python block."
+    return _UnusableReply(
+        f"The reply {fault}. Give the complete code of {each}{listing} in a fenced python block."
+    )
 
 
-def _is_complete(code: str) -> bool:
-    """Whether code that the reply ends in has a last function that reaches its result."""
-    tree = parse(code)
-    functions = [node for node in tree.body if isinstance(node, Function)] if tree else []
-    if not functions:
-        return tree is not None and "lambda" in code
-    last = functions[-1].body[-1]
-    while not isinstance(last, ast.Return):
-        if isinstance(last, ast.If) and last.orelse:
-            last = last.orelse[-1]
-        elif isinstance(last, ast.With | ast.Try):
-            last = last.body[-1]
-        else:
-            return False
-    return True
+def _split(reply: str) -> Iterator[str | Block]:
+    """The lines of prose and the blocks of code, in their order."""
+    text = "\n".join(answer_lines(reply)) + "\n"
+    if _DEF.search(text) and parse(text):
+        yield Block(_tidy(text))
+        return
+    # Markdown wants a fence at the start of a line, and a blank line before indented code.
+    text = _FENCE_AFTER_PROSE.sub("\n", text.removeprefix("```markdown\n"))
+    if "```" not in text and "~~~" not in text:
+        text = _FIRST_INDENTED.sub("\n", text, count=1)
+    lines, done = text.split("\n"), 0
+    for token in _MARKDOWN.parse(text):
+        fenced = token.type == "fence"
+        is_code = token.info or _CODE.search(token.content)
+        if not token.map or not (fenced or (token.type == "code_block" and is_code)):
+            continue
+        start, end = token.map
+        closed = not fenced or end - start == token.content.count("\n") + 2
+        yield from lines[done:start]
+        yield Block(_tidy(token.content), unclosed=bool(is_code) and not closed)
+        done = end
+    yield from lines[done:]
 
 
-@dataclass
-class _Version:
-    """A block's attempt at one component."""
-
-    module: Module
-    source: str
-    renamed: bool
-    announced: bool
-    """Whether a heading or an idea led up to it, so that it is no aside."""
-
-    @cached_property
-    def lines(self) -> list[str]:
-        lines = map(str.strip, normalise(self.source).split("\n"))
-        return [line for line in lines if line and not line.startswith("#")]
-
-    @cached_property
-    def is_empty(self) -> bool:
-        """A signature with nothing but dots under it."""
-        return self.lines[0].endswith(":") and all(map(_GAP.match, self.lines[1:]))
-
-    @cached_property
-    def is_stub(self) -> bool:
-        gaps = (_GAP.match(b) and not a.startswith("except") for a, b in pairwise(self.lines))
-        return self.is_empty or any(gaps) or all(map(_NOTHING.match, self.lines[1:] or [""]))
-
-    @cached_property
-    def returns(self) -> bool:
-        return any(map(_RETURN.search, self.lines))
-
-    def replaces(self, earlier: "_Version") -> bool:
-        if self.is_stub or earlier.is_stub:
-            return earlier.is_stub
-        if self.renamed or earlier.renamed:
-            return self.announced or earlier.renamed
-        share = len(self.source) / len(earlier.source)
-        if share < 0.7 and _ELISION.search(self.source):
-            return False
-        if self.announced:
-            return True
-        if self.module.tree is None and share < 0.5:
-            return False
-        return self.returns or not earlier.returns or len(self.module.functions) > 1
+def _tidy(code: str) -> str:
+    code = code.lstrip("\n")
+    return (textwrap.dedent(code) if code[:1].isspace() else code).rstrip() + "\n"
 
 
-def _final_versions(
-    items: Sequence[Item], modules: Sequence[Module], wanted: Sequence[str]
-) -> dict[str, _Version]:
-    users = Counter(name for module in modules for name in _used_by_functions(module))
-    versions: dict[str, _Version] = {}
+def _versions(
+    items: Sequence[Item], wanted: Sequence[str], names: Sequence[str]
+) -> dict[str, list[Block]]:
+    """The blocks that attempt each component."""
+    versions: dict[str, list[Block]] = defaultdict(list)
     heading, announced = None, False
     for item in items:
         if isinstance(item, Note):
             heading = item.component if item.label == "heading" else heading
             announced |= item.label == "idea" or (item.label == "heading" and heading is not None)
             continue
-        found = {n: _Version(item, item.source_of(n), False, announced) for n in item.components}
+        owners = _defined(item.code, names)
         owner = heading or (wanted[0] if len(wanted) == 1 else None)
-        if owner and not found and _is_renamed(item, users, announced):
-            found[owner] = _Version(item, item.code, True, announced)
-        for name, version in found.items():
-            if not version.is_empty and (name not in versions or version.replaces(versions[name])):
-                versions[name], announced = version, False
+        if not owners and owner and (announced or not versions[owner]):
+            owners = {owner} if _is_misnamed(item.code, names) else set()
+        for name in owners:
+            versions[name].append(item)
+            announced = False
     return versions
 
 
-def _used_by_functions(module: Module) -> set[str]:
-    """The names that the block's functions need from elsewhere."""
-    used = {name for s in set(module.definitions.values()) for name in s.scope.used}
-    return used - module.functions
+def _defined(code: str, names: Sequence[str]) -> set[str]:
+    """The components that the code defines, even if it does not parse."""
+    tree = parse(code)
+    if tree is None:
+        return set(_DEF.findall(code)) & set(names)
+    if not _CODE.search(code):
+        return set()
+    return {name for node in tree.body for name in _components_in(node, names)}
 
 
-def _is_renamed(module: Module, users: Counter[str], announced: bool) -> bool:
-    """Whether a block with no component is an attempt at one, rather than helpers or an example."""
-    if not module.functions:
-        return announced and re.search(r"^ ++return\b", module.code, re.M) is not None
-    is_example = not module.names.isdisjoint(_used_by_functions(module)) and not announced
-    return not is_example and not any(users[name] for name in module.functions)
+def _components_in(node: ast.stmt, names: Sequence[str]) -> set[str]:
+    return set() if _is_empty(node) or _is_example(node, names) else _binds(node) & set(names)
 
 
-def _idea(name: str, module: Module, code: str, items: Sequence[Item]) -> str:
-    before = _nearby(items[: module.position][::-1], name)
-    after = _nearby(items[module.position + 1 :], name)
-    ideas = [n for n in reversed(items) if isinstance(n, Note) and n.label == "idea"]
-    prose = [note.text for note in before + after if not note.label]
+def _is_misnamed(code: str, names: Sequence[str]) -> bool:
+    """Whether code that defines no component has a function that may be meant as one."""
+    tree = parse(code)
+    if tree is None:
+        return re.search(r"^ *+def |^ ++return\b", code, re.M) is not None
+    written = any(isinstance(node, _DEFINITIONS) and not _is_empty(node) for node in tree.body)
+    return written and not _calls(tree, names)
+
+
+def _is_excerpt(code: str, earlier: str) -> bool:
+    lacks_result = "return" in earlier and not re.search(r"\b(?:return|lambda)\b", code)
+    return lacks_result or _GAP.search(code) is not None
+
+
+def _own_part(code: str, name: str, names: Sequence[str]) -> str:
+    """The block without usage examples, other components, and what only those need."""
+    tree = parse(code)
+    body = tree.body if tree else []
+    defining = [node for node in body if _components_in(node, names)]
+    if not defining:
+        return code
+    cut = body.index(defining[-1]) + 1
+    tail = body[cut:]
+    examples = {node for node in body if _is_example(node, names)}
+    if examples or any(_calls(node, names) for node in tail):
+        examples.update(node for node in tail if not getattr(node, "decorator_list", None))
+        # An example's own `size = 5` must not override the component's constant.
+        set_up = {variable for node in body[:cut] for variable in _binds(node)}
+        tail = [n for n in tail if not (isinstance(n, ast.Assign) and _binds(n) & set_up)]
+    elif _defined(code, names) == {name}:
+        return code
+    optional = examples.union(defining, filter(_only_binds, body))
+    kept = _needed(body[:cut] + tail, optional, name, names)
+    lines = code.split("\n")
+    ends = [node.end_lineno or node.lineno for node in body]
+    # A statement takes the comments above it, and any other statement on its line.
+    last_lines = {node.end_lineno for node in kept}
+    spans = zip([0, *ends], ends, strict=False)
+    return _tidy("\n".join(x for a, b in spans if b in last_lines for x in lines[a:b]))
+
+
+def _needed(
+    body: list[ast.stmt], optional: set[ast.stmt], name: str, names: Sequence[str]
+) -> set[ast.stmt]:
+    """The statements that are not optional, and those that `name` depends on."""
+    imported = {bound for node in body if isinstance(node, _IMPORTS) for bound in _binds(node)}
+    providers: dict[str, list[ast.stmt]] = defaultdict(list)
+    for node in filter(optional.__contains__, body):
+        if _is_example(node, names):
+            provided = _binds(node) - set(names) if isinstance(node, ast.Assign) else set()
+        elif isinstance(node, _DEFINITIONS) or _only_binds(node):
+            provided = _binds(node)
+        else:  # it may change whatever it mentions
+            provided = _globals(node) - imported - set(dir(builtins))
+        for variable in provided:
+            providers[variable].append(node)
+    kept: set[ast.stmt] = set()
+    waiting = [*providers.pop(name, []), *(node for node in body if node not in optional)]
+    while waiting:
+        if (node := waiting.pop()) not in kept:
+            kept.add(node)
+            waiting += [other for used in _globals(node) for other in providers.pop(used, [])]
+    return kept
+
+
+def _only_binds(node: ast.stmt) -> bool:
+    """Whether the statement is of no use but for the names that it binds."""
+    if isinstance(node, _DEFINITIONS):
+        return not node.decorator_list
+    if isinstance(node, _IMPORTS):
+        return "*" not in _binds(node) and getattr(node, "module", "") != "__future__"
+    return isinstance(node, ast.Assign) and all(isinstance(t, ast.Name) for t in node.targets)
+
+
+def _binds(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, _DEFINITIONS):
+        declared = (node.names for node in ast.walk(statement) if isinstance(node, ast.Global))
+        return {statement.name}.union(*declared)
+    return _stored(statement)
+
+
+def _stored(statement: ast.stmt) -> set[str]:
+    """The names that are given a value, at any depth."""
+    stored = set()
+    for node in ast.walk(statement):
+        match node:
+            case (
+                ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name) | ast.FunctionDef(name=name)
+            ):
+                stored.add(name)
+            case ast.alias():
+                stored.add((node.asname or node.name).partition(".")[0])
+    return stored
+
+
+def _globals(statement: ast.stmt) -> set[str]:
+    """The names that the statement mentions, but for a function's own variables."""
+    mentioned = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    if isinstance(statement, ast.FunctionDef):
+        defaults = {node.id for node in ast.walk(statement.args) if isinstance(node, ast.Name)}
+        mentioned -= _stored(statement) - defaults
+    return mentioned | _binds(statement)
+
+
+def _is_empty(node: ast.stmt) -> bool:
+    """Whether it is a signature with only dots or a docstring under it."""
+    return isinstance(node, ast.FunctionDef) and all(
+        isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant) for line in node.body
+    )
+
+
+def _is_example(node: ast.stmt, names: Sequence[str]) -> bool:
+    match node:
+        case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
+            return True
+        case ast.Expr():
+            return _calls(node, [*names, "print"])
+    deferred = any(isinstance(part, (*_DEFINITIONS, ast.Lambda)) for part in ast.walk(node))
+    return not deferred and _calls(node, names)
+
+
+def _calls(tree: ast.AST, names: Sequence[str]) -> bool:
+    called = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return any(isinstance(function, ast.Name) and function.id in names for function in called)
+
+
+def _idea(name: str, code: str, block: Block, items: list[Item], names: Sequence[str]) -> str:
+    at = items.index(block)
+    near = [*_nearby(items[:at][::-1], name, names), *_nearby(items[at + 1 :], name, names)]
+    ideas = _ideas(near) + _ideas(items)[::-1]
     candidates = [
-        *(note.text for note in before if note.label == "idea" and note.component == name),
-        *(note.text for note in after if note.label == "idea" and note.component == name),
         *(note.text for note in ideas if note.component == name),
-        *(note.text for note in before + after if note.label == "idea" and not note.component),
-        *_docstrings(code, name),
-        *_IDEA_COMMENT.findall(code),
+        *(note.text for note in _ideas(near) if not note.component),
+        _docstring(code, name),
         *(note.text for note in ideas if not note.component),
-        *sorted(prose, key=lambda text: text.endswith(":")),
+        *sorted((note.text for note in near if not note.label), key=lambda t: t.endswith(":")),
     ]
     return next(filter(None, map(shorten, candidates)), "")
 
 
-def _nearby(items: Sequence[Item], name: str) -> list[Note]:
+def _ideas(items: Sequence[Item]) -> list[Note]:
+    return [item for item in items if isinstance(item, Note) and item.label == "idea"]
+
+
+def _nearby(items: Sequence[Item], name: str, names: Sequence[str]) -> Iterator[Note]:
     """The notes up to the first heading or the first block of another component."""
-    notes = []
     for item in items:
-        if isinstance(item, Module):
-            if item.components and name not in item.components:
-                break
+        if isinstance(item, Block):
+            if _defined(item.code, names) - {name}:
+                return
         elif item.label == "heading":
-            break
+            return
         else:
-            notes.append(item)
-    return notes
+            yield item
 
 
-def _docstrings(code: str, name: str) -> list[str]:
-    tree = parse(code)
-    if tree is None:
-        return []
-    functions = [node for node in tree.body if isinstance(node, Function) and node.name == name]
-    found = (ast.get_docstring(node) or "" for node in [tree, *functions[-1:]])
-    return [text.encode(errors="replace").decode().partition("\n\n")[0] for text in found]
+def _docstring(code: str, name: str) -> str:
+    """The first paragraph of the module's docstring, or else of the function's."""
+    tree = parse(code) or ast.Module([], [])
+    own = [node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == name]
+    text = next(filter(None, map(ast.get_docstring, [tree, *own])), "")
+    return text.encode(errors="replace").decode().partition("\n\n")[0]

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ...core.algorithm import Insight
-from .blocks import Block
 from .text import answer_lines
 
 MAX_NOTE_CHARS = 700
@@ -32,6 +31,14 @@ _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
 _LONGEST_HEAD = 120
 _BOLD = 7
 """The level of a heading that has no `#`."""
+
+
+@dataclass(eq=False)
+class Block:
+    """A block of code among the notes."""
+
+    code: str
+    unclosed: bool = False
 
 
 @dataclass

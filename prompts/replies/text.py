@@ -3,12 +3,18 @@
 import re
 
 MAX_REPLY_CHARS = 400_000
+MAX_ADVICE_CHARS = 4000
 
 _TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 _QUOTE = re.compile(r"[\"'`]")
 _ANSWER = re.compile(
     r"##+ |[-*_ \t]*+(?:idea|selected|recommended|clusters|strengths?)[*_]*+:", re.IGNORECASE
 )
+
+
+def read_advice(text: str) -> str:
+    """A critique or a summary: the reply without the model's thinking."""
+    return "\n".join(answer_lines(text)).strip()[:MAX_ADVICE_CHARS]
 
 
 def answer_lines(text: str) -> list[str]:

@@ -1,4 +1,3 @@
-import ast
 import textwrap
 
 import pytest
@@ -64,22 +63,15 @@ FORMS = {
     "unmarked": fenced(PICK, "```"),
     "tildes": fenced(PICK, "~~~python", "~~~"),
     "longer": fenced(PICK, "`````python", "`````"),
-    "mismatched": fenced(PICK, "````python", "```"),
     "after prose": "Here it is: " + fenced(PICK),
-    "closed on the last line": f"```python\n{PICK.rstrip()}```\nDone.",
     "closed twice": fenced(PICK) + "```\nDone.",
-    "closed by an opening": fenced(PICK, closing="```python"),
     "indented fence": "1. Code:\n" + textwrap.indent(fenced(PICK), "    "),
     "indented code": fenced(textwrap.indent(PICK, "  ")),
     "wrapped in markdown": fenced(section("pick", PICK), "```markdown") + "Enjoy!",
-    "wrapped in a fence": fenced(section("pick", PICK), "```"),
     "bare": PICK,
-    "bare in prose": f"So k = 3 it is, as follows:\n{PICK}This picks the best.\nIt's fast (very).",
+    "indented under prose": f"Code:\n{textwrap.indent(PICK, '    ')}That is all.",
     "bare and indented": f"Code:\n\n{textwrap.indent(PICK, '    ')}\nThat is all.",
-    "bare under a heading": f"## pick\nIdea: best\n{PICK}\n## Notes\nNone",
     "inline backticks": f"I use ```python``` blocks and ``` marks.\n{fenced(PICK)}",
-    "never closed but whole": f"```python\n{PICK}",
-    "never closed before prose": f"```python\n{PICK}\nThat is all.",
     "think": f"<think>\n{fenced(VARY)}</think>\n{fenced(PICK)}",
     "think after": f"{fenced(PICK)}<THINKING>\n{fenced(OLD)}</THINKING>",
     "think with an open fence": f"<think>```python\ndef vary(</think>{fenced(PICK)}",
@@ -103,13 +95,7 @@ FORMS = {
     "renamed first": section("pick", OLD.replace("pick", "choose")) + fenced(PICK),
     "later lines": section("pick", PICK) + "Note:\n" + fenced("best = max(xs)\n"),
     "later assignment": section("pick", PICK) + fenced("pick = max(xs)\n"),
-    "later signature": section("pick", PICK) + fenced("def pick(xs):\n"),
     "later dots": section("pick", PICK) + section("pick", "def pick(xs): ...\n"),
-    "later gap": fenced(PICK) + fenced("def pick(xs):\n    ...\n    return best\n"),
-    "later broken gap": fenced(PICK) + fenced("def pick(...):\n    ... # more\n    return best\n"),
-    "later pass": fenced(PICK) + fenced("def pick(xs):\n    pass\n"),
-    "later elision": fenced(PICK) + fenced("def pick(xs):\n  # ...\n  return b\n"),
-    "later excerpt": section("pick", PICK) + fenced("def pick(xs):\n    best = max(xs)\n"),
     "later unused helper": section("pick", PICK) + fenced("def spare():\n    return 0\n"),
 }
 
@@ -124,13 +110,13 @@ def test_the_code_is_found_exactly(form, wanted):
     "code",
     [
         'def pick(xs):\n    """\n    ```python\n    pick([1])\n    ```\n    """\n    return 1\n',
-        "HELP = '''\n```\n## vary\n'''\n\n\ndef pick(xs):\n    return '```'  # not ```\n",
+        "def pick(xs):\n    return '```'  # not ```\n",
         'def pick(xs):\n    return "</think>" + "<think>" + "{{ x }}</script>\x1b[2J"\n',
         '"""Doc."""\n\nimport os\n\nSPARE = 1; K = 2\n\n\n@staticmethod\ndef pick(xs):\n'
         "    return K\n    # why\n\n\ndef spare():\n    return 0\n\n\n# The end.\n",
         "pick = lambda xs: xs[0]\n",
         "def _best(xs):\n    return max(xs)\n\n\npick = _best\n",
-        "def pick(xs):\n    try:\n        return xs[..., 0]\n    except TypeError:\n        ...\n",
+        "def pick(xs):\n    try:\n        return xs[..., 0]\n    except TypeError:\n        pass\n",
         "try:\n    from c import pick\nexcept ImportError:\n  def pick(xs):\n    return 1\n",
     ],
     ids=range(8),
@@ -142,18 +128,41 @@ def test_a_whole_module_is_kept_as_written(code):
     }
 
 
-def test_a_forgotten_closing_fence_between_components():
-    text = f"## pick\n```python\n{PICK}\n" + section("vary", VARY, "Add one.")
-    assert codes(text) == {"pick": PICK, "vary": VARY}
-    assert ideas(text)["vary"] == "Add one."
+UNCLEAR = {
+    "mismatched": fenced(PICK, "````python", "```"),
+    "closed on the last line": f"```python\n{PICK.rstrip()}```\nDone.",
+    "closed by an opening": fenced(PICK, closing="```python"),
+    "never closed but whole": f"```python\n{PICK}",
+    "never closed before prose": f"```python\n{PICK}\nThat is all.",
+    "later signature": section("pick", PICK) + fenced("def pick(xs):\n"),
+    "later gap": fenced(PICK) + fenced("def pick(xs):\n    ...\n    return best\n"),
+    "later broken gap": fenced(PICK) + fenced("def pick(...):\n    ... # more\n    return best\n"),
+    "later pass": fenced(PICK) + fenced("def pick(xs):\n    pass\n"),
+    "later elision": fenced(PICK) + fenced("def pick(xs):\n  # ...\n  return b\n"),
+    "later excerpt": section("pick", PICK) + fenced("def pick(xs):\n    best = max(xs)\n"),
+    "bare in prose": f"So k = 3 it is, as follows:\n{PICK}This picks the best.\nIt's fast (very).",
+    "bare after the parent's": f"The parent:\n{fenced(OLD)}Mine, as follows:\n{PICK}",
+    "fence in a string": fenced("HELP = '''\n```\n'''\n" + PICK),
+}
 
 
-def test_bare_code_keeps_its_constants_strings_and_long_lines():
-    code = (
-        '"""Doc."""\nK = [\n    1,\n]\n\n# Why.\n@staticmethod\ndef pick(\n    xs,\n):\n'
-        '    text = """\nSome prose.\n"""\n    return K\n'
-    )
-    assert codes(f"Here:\n{code}\nDone.") == {"pick": code}
+@pytest.mark.parametrize("form", UNCLEAR)
+def test_a_reply_whose_code_is_unclear_is_asked_for_again(form):
+    draft = read_draft(UNCLEAR[form], ["pick"], NAMES)
+    assert draft.components == {}
+    assert "`pick` in a fenced python block" in draft.problem
+
+
+@pytest.mark.parametrize(
+    "text",
+    [f"## pick\n```python\n{PICK}\n" + section("vary", VARY), fenced(section("pick", PICK), "```")],
+    ids=["forgotten closing fence", "wrapped in a fence"],
+)
+def test_prose_within_a_block_goes_on_to_be_repaired(text):
+    code = codes(text)["pick"]
+    assert PICK in code
+    with pytest.raises(SyntaxError):
+        run(code)
 
 
 TOGETHER = """\
@@ -189,53 +198,41 @@ print(pick([SCALE]), vary(1))
 
 def test_components_in_one_block_get_what_each_needs(capsys):
     found = codes(fenced(TOGETHER))
-    common = {"annotations", "warnings"}
+    common = {"annotations", "warnings", "TABLE"}
     assert top_level(found["pick"]) == {*common, "math", "SCALE", "_scaled", "pick"}
-    assert top_level(found["vary"]) == {*common, "operator", "TABLE", "_late", "vary"}
+    assert top_level(found["vary"]) == {*common, "operator", "_late", "vary"}
     assert run(found["pick"])["pick"]([1.6]) == 3
     assert run(found["vary"])["vary"](1) == 2
     assert capsys.readouterr().out == ""
 
 
-def test_a_component_that_calls_another_gets_its_final_version():
-    calling = "def vary(x):\n    return pick([x, 9.5])\n"
-    for text in (fenced(PICK + calling), fenced(OLD) + fenced(calling) + section("pick", PICK)):
-        found = codes(text)
-        assert run(found["vary"])["vary"](1) == 9
-        assert "vary" not in found["pick"]
+def test_a_component_that_calls_another_in_its_block_gets_it():
+    found = codes(fenced(PICK + "def vary(x):\n    return pick([x, 9.5])\n"))
+    assert run(found["vary"])["vary"](1) == 9
+    assert found["pick"] == PICK
+
+
+def test_what_follows_the_component_stays_if_it_is_needed():
+    code = "T = {}\ndef pick(xs):\n    return late(K) + T.get(1, 0)\n"
+    code += "K = 2\nT.update({1: 10})\ndef late(x):\n    return -x\n"
+    assert codes(fenced(code + "xs = load()\nprint(pick(xs))\n")) == {"pick": code}
 
 
 def test_state_that_a_helper_sets_up_is_kept():
     code = "def _load():\n    global K\n    K = 4\n_load()\ndef pick(xs):\n    return K\n"
     found = codes(fenced(code + VARY))
     assert run(found["pick"])["pick"]([]) == 4
-    assert found["vary"] == VARY
+    assert "pick" not in found["vary"]
 
 
-@pytest.mark.parametrize("shared_first", [True, False])
-def test_shared_helpers_and_imports_in_their_own_block(shared_first):
-    shared = fenced("import math\nimport os\nK = 2\ndef half(x):\n    return math.floor(x / K)\n")
-    own = '"""Doc."""\nfrom __future__ import annotations\n'
-    own += "TOP = half(8)\ndef pick(xs):\n    return TOP\n"
-    parts = [shared, fenced(own)] if shared_first else [fenced(own), shared]
-    found = codes("## pick\n" + "".join(parts) + section("vary", VARY))
-    assert run(found["pick"])["pick"]([]) == 4
-    assert ast.get_docstring(ast.parse(found["pick"])) == "Doc."
-    assert "import os" not in found["pick"]
-    assert found["vary"] == VARY
-
-
-def test_a_corrected_function_keeps_the_imports_of_its_first_version():
-    text = (
-        section("pick", PICK) + "Oops:\n" + fenced("def pick(xs):\n    return math.ceil(xs[0])\n")
-    )
-    assert run(codes(text)["pick"])["pick"]([1.5]) == 2
+@pytest.mark.parametrize(
+    "other", ["from math import *\n", "def ceil(x):\n    return 2\n", PICK], ids=range(3)
+)
+def test_what_is_in_another_block_is_left_to_repair(other):
+    code = "def pick(xs):\n    return ceil(xs[0])\n"
+    text = section("pick", other) + "And then:\n" + fenced(code)
+    assert codes(text) == {"pick": code}
     assert ideas(text) == {"pick": "Take the best."}
-
-
-def test_a_star_import_in_its_own_block_is_kept():
-    text = fenced("from math import *\n") + fenced("def pick(xs):\n    return ceil(xs[0])\n")
-    assert run(codes(text)["pick"])["pick"]([1.5]) == 2
 
 
 def test_nothing_is_borrowed_from_an_example():
