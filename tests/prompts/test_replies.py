@@ -180,7 +180,7 @@ def read_in_every_way(text):
         assert draft.model_validate_json(draft.model_dump_json()) == draft
     ids = read_ids(text, VALID)
     assert len(ids) == len(set(ids) & set(VALID))
-    assert (read_count(text) or 0) >= 0
+    assert read_count(f"{text}\nClusters: 7") == 7
     assert set(read_insights(text, NAMES)) <= set(NAMES)
 
 

@@ -25,7 +25,7 @@ def sent(server, model, **options):
 
 
 def test_importing_loads_no_slow_library():
-    code = "import sys, stable_aad.models.providers; print(*sys.modules)"
+    code = "import sys, stable_aad.models.providers.registry; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"openai", "langchain_core", "langchain_openai"} & set(loaded)
 
