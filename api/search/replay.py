@@ -18,7 +18,7 @@ from ...core.task_info import Measurement
 from ...evaluation.client import TaskClient
 from ...nodes.events import Listener
 from ...nodes.runtime.context import RunContext
-from ...nodes.runtime.record import Record, Work
+from ...nodes.runtime.record import RunRecord, Work
 from ...prompts.rendering import renderings
 from ..resources import Resources, locate_task
 from ..settings import changed_settings
@@ -107,7 +107,7 @@ class _Stop(Fault):
     """The record ends or differs here."""
 
 
-class _ReadOnly(Record):
+class _ReadOnly(RunRecord):
     """It notes what is missing or different, where a run's own would store or refuse."""
 
     writable = False

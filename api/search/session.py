@@ -20,7 +20,7 @@ from ...evaluation.client import TaskClient
 from ...models.designer import Designer
 from ...nodes.events import Listener, Opened
 from ...nodes.runtime.context import RunContext
-from ...nodes.runtime.record import Record
+from ...nodes.runtime.record import RunRecord
 from ...tasks.registry import task_ref
 from ..algorithms import resolve_all
 from ..resources import Resources, locate_task, paths_from_run
@@ -207,7 +207,7 @@ def _context(
     listener: Listener | None,
 ) -> RunContext:
     loop, limiter = resources.background.loop, resources.limiter(settings)
-    run = RunContext(Record(store), designers, client, loop, limiter, listener)
+    run = RunContext(RunRecord(store), designers, client, loop, limiter, listener)
     run.minute_limit = settings.minute_limit
     return run
 

@@ -25,7 +25,7 @@ from ...models.designer import Designer
 from ..events import Busy, Listener
 from .calls import ModelCalls
 from .pause import PauseGate
-from .record import Record
+from .record import RunRecord
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class RunContext:
 
     def __init__(
         self,
-        record: Record,
+        record: RunRecord,
         designers: Mapping[str, Designer],
         client: TaskClient,
         loop: asyncio.AbstractEventLoop,

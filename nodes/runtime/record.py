@@ -21,7 +21,7 @@ class Decided(Exception):
     """An earlier revision of the method completed this offspring without this step."""
 
 
-class Record:
+class RunRecord:
     """A replay puts a read-only one in its place."""
 
     writable = True

@@ -13,6 +13,7 @@ from scripted_baselines import kind_of, reply
 from stable_aad import api
 from stable_aad.api.search.commands import drive
 from stable_aad.checkpoints.store import RunStore
+from stable_aad.core.algorithm import Evaluation
 from stable_aad.core.forecast import estimate
 from stable_aad.core.methods import eoh, partevo
 from stable_aad.core.questions import Critique, PromptContext, Rewrite
@@ -147,7 +148,8 @@ def test_eoh_shows_idea_and_code_and_never_a_fitness(run_of):
         for parent in (run.candidates[name] for name in child.parents):
             assert all(code.strip() in shown for code in parent.algorithm.code.values())
             assert parent.algorithm.components["shape"].idea in shown
-            assert not [n for n in (parent.fitness, *parent.scores) if f"{n:.6g}" in shown]
+            numbers = (parent.fitness, *parent.result.by_instance)
+            assert not [n for n in numbers if f"{n:.6g}" in shown]
 
 
 def test_each_operator_has_instructions_of_its_own(run_of):
@@ -270,7 +272,7 @@ def test_a_reply_gives_one_idea_and_what_it_leaves_out_is_the_parents(run_of, te
 
 def test_the_rules_critique_names_the_instance_with_the_widest_gap(run_of):
     run = run_of("partevo")
-    best = run.candidates["A1"].model_copy(update={"scores": (1.0, 2.0)})
-    parent = best.model_copy(update={"scores": (0.5, 7.0)})
+    best = run.candidates["A1"].model_copy(update={"result": Evaluation(by_instance=(1.0, 2.0))})
+    parent = best.model_copy(update={"result": Evaluation(by_instance=(0.5, 7.0))})
     said = answer_by_rules(Critique(PromptContext(run.task_info, 60, False, 0), parent, best))
     assert "instance 2: 7 against 2" in said

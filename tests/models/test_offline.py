@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import stable_aad.tasks
-from stable_aad.core.algorithm import Algorithm, Candidate, Component
+from stable_aad.core.algorithm import Algorithm, Candidate, Component, Evaluation
 from stable_aad.core.code.constants import constants
 from stable_aad.core.questions import (
     CountClusters,
@@ -39,10 +39,10 @@ def algorithm(*codes):
     return Algorithm(components=dict(zip(NAMES, parts, strict=True)))
 
 
-def candidate(number, *codes, **fields):
+def candidate(number, *codes, scores=(), **fields):
     made = algorithm(*codes)
     fixed = {"phase": 0, "slot": number, "level": "initial", "operator": "start"}
-    fields = {"source": "measured", **fixed, **fields}
+    fields = {"source": "measured", "result": Evaluation(by_instance=scores), **fixed, **fields}
     return Candidate(id=f"A{number}", algorithm=made, code_hash=made.code_hash, **fields)
 
 

@@ -7,6 +7,7 @@ import pytest
 from making import candidate
 
 from stable_aad.checkpoints.calls import Usage
+from stable_aad.core.algorithm import Evaluation
 from stable_aad.core.settings import Settings
 from stable_aad.reports.experiment import table
 from stable_aad.reports.experiment.data import ExperimentResult, RunResult, TaskResult
@@ -48,7 +49,10 @@ def test_a_curve_follows_measured_fitness_alone_and_pays_for_failures():
 
 
 def test_a_curve_rises_where_higher_is_better():
-    made = [candidate(n, -f).model_copy(update={"fitness": f}) for n, f in enumerate([2, 1, 3])]
+    made = [
+        candidate(n, -f).model_copy(update={"result": Evaluation(fitness=f)})
+        for n, f in enumerate([2, 1, 3])
+    ]
     assert best_so_far((c, 1) for c in made) == ((1, 2), (3, 3))
 
 

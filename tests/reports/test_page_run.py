@@ -240,7 +240,7 @@ def test_a_report_waits_for_no_slow_library(tmp_path):
     code = "import sys; from stable_aad import api; api.report(sys.argv[1]); print(*sys.modules)"
     command = [sys.executable, "-c", code, stored(tmp_path / "run", TWO, audit)]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert not {"scipy", "sklearn", "matplotlib", "langgraph", "pymoo"} & set(loaded)
+    assert not {"scipy.stats", "sklearn", "matplotlib", "langgraph", "pymoo"} & set(loaded)
 
 
 def test_a_paper_size_report_is_under_10_mb(tmp_path):

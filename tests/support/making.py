@@ -1,6 +1,6 @@
 """Candidates for tests of the method's arithmetic."""
 
-from stable_aad.core.algorithm import Algorithm, Candidate, Component
+from stable_aad.core.algorithm import Algorithm, Candidate, Component, Evaluation
 
 
 def algorithm(**codes):
@@ -19,6 +19,6 @@ def candidate(number, loss, source="measured", code=None):
         code_hash=design.code_hash,
         source=source,
         evaluated=source == "measured",
-        fitness=loss,
+        result=Evaluation(fitness=loss),
         loss=loss,
     )

@@ -16,7 +16,7 @@ from stable_aad.core.settings import Settings
 from stable_aad.core.task_info import ComponentInfo, TaskInfo, TaskRef
 
 
-def made(number, fitness, parents=(), parts=None, **fields):
+def made(number, fitness, parents=(), parts=None, cause=None, error=None, **fields):
     """A measured candidate, or a failed one if it has no fitness."""
     parts = parts or {"f": f"x = {number}"}
     parts = {k: Component(code=v) if isinstance(v, str) else v for k, v in parts.items()}
@@ -35,7 +35,7 @@ def made(number, fitness, parents=(), parts=None, **fields):
         parents=tuple(f"A{parent}" for parent in parents),
         algorithm=Algorithm(components=parts),
         code_hash=str(number),
-        fitness=fitness,
+        result=Evaluation(fitness=fitness, cause=cause, error=error),
         **usual | fields,
     )
 
