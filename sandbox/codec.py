@@ -3,12 +3,16 @@
 A message is a JSON list of tokens, then the raw bytes of its texts and arrays. None, booleans and
 numbers stand for themselves; a string token is a tag, followed by sizes and items. The list is
 flat, so that the JSON parser's depth is never the sender's choice.
+
+Most of an oracle's messages are short tuples of words and float matrices, whose sizes repeat. They
+take a shortcut to and from the same bytes, by their outline: each word's length or matrix's shape.
 """
 
 import json
 import math
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +24,13 @@ _MAX_EQUAL_HASHES = 256
 _SCALARS = {type(None), bool, int, float}
 _CONTAINERS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 _DTYPE = re.compile(r"[<>|][biufcSU][1-9]\d{0,5}")
+_FLOAT = np.dtype("<f8")
+_MAX_OUTLINE_ITEMS = 8
+_MAX_OUTLINE_BYTES = 256
+# With six digits, no empty matrix has more than _MAX_EMPTY_CELLS.
+_OUTLINE_ITEM = re.compile(rb'"str",(\d{1,6})|"array",2,(\d{1,6}),(\d{1,6})')
+
+_Outline = tuple[int | tuple[int, ...], ...]
 
 
 class NotPlain(Exception):
@@ -27,13 +38,11 @@ class NotPlain(Exception):
 
 
 def encode(value: Any) -> bytes:
+    if message := _encode_outlined(value):
+        return message
     writer = _Writer()
     writer.write(value, 0)
-    try:
-        text = json.dumps(writer.tokens, separators=(",", ":")).encode()
-    except ValueError:
-        raise NotPlain("an integer with thousands of digits") from None
-    return b"".join([len(text).to_bytes(_HEADER), text, *writer.blobs])
+    return b"".join([_head(writer.tokens), *writer.blobs])
 
 
 def with_nan(value: Any) -> Any:
@@ -58,13 +67,70 @@ def token_bytes(message: bytes) -> int:
 def decode(message: bytes) -> Any:
     """A new copy of the value, with arrays that can be written to."""
     end = _HEADER + token_bytes(message)
-    text = message[_HEADER:end]
-    if not text.startswith(b"[") or text.count(b"[") != 1 or b"{" in text:
-        raise NotPlain("not a message")
     try:
+        if end <= _MAX_OUTLINE_BYTES and (outline := _outline_in(message[:end])):
+            return _decode_outlined(outline, message, end)
+        text = message[_HEADER:end]
+        if not text.startswith(b"[") or text.count(b"[") != 1 or b"{" in text:
+            raise ValueError("not a flat list")
         return _Reader(json.loads(text.decode("ascii")), memoryview(message)[end:]).read(0)
     except (ValueError, TypeError, IndexError, OverflowError) as error:
         raise NotPlain("not a message") from error
+
+
+def _head(tokens: list[Any]) -> bytes:
+    try:
+        text = json.dumps(tokens, separators=(",", ":")).encode()
+    except ValueError:
+        raise NotPlain("an integer with thousands of digits") from None
+    return len(text).to_bytes(_HEADER) + text
+
+
+@lru_cache
+def _head_for(outline: _Outline) -> bytes:
+    tokens = ["tuple", len(outline)]
+    for size in outline:
+        tokens += ["str", size] if isinstance(size, int) else ["array", 2, *size, _FLOAT.str]
+    return _head(tokens)
+
+
+@lru_cache
+def _outline_in(head: bytes) -> _Outline | None:
+    outline = tuple(
+        int(length) if length else (int(rows), int(columns))
+        for length, rows, columns in _OUTLINE_ITEM.findall(head)
+    )
+    return outline if _head_for(outline) == head else None
+
+
+def _encode_outlined(value: Any) -> bytes | None:
+    if type(value) is not tuple or len(value) > _MAX_OUTLINE_ITEMS:
+        return None
+    outline, blobs = [], []
+    for item in value:
+        if type(item) is np.ndarray and item.ndim == 2 and item.dtype == _FLOAT:
+            outline.append(item.shape)
+            blobs.append(item.tobytes())
+        elif type(item) is str and item.isascii():
+            outline.append(len(item))
+            blobs.append(item.encode())
+        else:
+            return None
+    return b"".join([_head_for(tuple(outline)), *blobs])
+
+
+def _decode_outlined(outline: _Outline, message: bytes, at: int) -> tuple[Any, ...]:
+    items = []
+    for size in outline:
+        if isinstance(size, int):
+            items.append(message[at : at + size].decode(errors="surrogatepass"))
+            at += size
+        else:
+            items.append(np.ndarray(size, _FLOAT, message, at).copy())
+            at += items[-1].nbytes
+    if at > len(message):
+        raise ValueError("cut short")
+    return tuple(items)
 
 
 class _Writer:

@@ -21,10 +21,12 @@ PLAIN = st.recursive(
     max_leaves=10,
 )
 TAGS = ["list", "tuple", "set", "dict", "str", "array", "scalar", "objects", "complex", "<f8", "|O"]
+COMPACT = (",", ":")
+MATRIX = ["array", 2, 2, 1, "<f8"]
 
 
 def message(tokens, blob=b""):
-    text = tokens if isinstance(tokens, bytes) else json.dumps(tokens).encode()
+    text = tokens if isinstance(tokens, bytes) else json.dumps(tokens, separators=COMPACT).encode()
     return len(text).to_bytes(8) + text + blob
 
 
@@ -53,10 +55,29 @@ def test_arrays_and_scalars_come_back(value):
     assert repr(decode(encode(value))) == repr(value)
 
 
-def test_a_decoded_array_is_a_copy_that_can_be_edited():
-    sent = encode(np.zeros(2))
-    decode(sent)[0] = 1
-    assert decode(sent).tolist() == [0, 0]
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("query", np.arange(6.0).reshape(2, 3).T),
+        (np.array([[-0.0, np.nan]]), np.zeros((1, 0))),
+        ("", np.ones((1, 1))),
+        ("ü", np.ones((1, 1))),
+        ("query", np.ones((1, 2), dtype=">f8")),
+        ("query", np.ones((1, 2), dtype=int)),
+        ("query", np.ma.masked_equal([[1.0, 2.0]], 2)),
+    ],
+    ids=range(7),
+)
+def test_the_shortcut_for_tuples_agrees_with_the_long_way(pair):
+    assert encode(pair) == encode(namedtuple("Pair", "a b")(*pair))
+    assert repr(decode(encode(pair))) == repr(decode(encode([pair]))[0])
+
+
+@pytest.mark.parametrize("shape", [(2,), (1, 2)])
+def test_a_decoded_array_is_a_copy_that_can_be_edited(shape):
+    sent = encode((np.zeros(shape),))
+    decode(sent)[0][0] = 1
+    assert not decode(sent)[0].any()
 
 
 def test_subclasses_arrive_as_their_plain_base():
@@ -88,8 +109,15 @@ def test_what_is_not_plain_is_named():
         message(["set", 1, "list", 0]),
         message(["set", 5000, *[k * (2**61 - 1) for k in range(5000)]]),
         message(b"[" + b"9" * 100_000 + b"]"),
+        message(["tuple", 1, *MATRIX], bytes(15)),
+        message(["tuple", 1, *MATRIX]),
+        message(["tuple", 2, *MATRIX, "str", 2], bytes(17)),
+        message(["tuple", 2, *MATRIX], bytes(16)),
+        message(["tuple", 1, "str", 1], b"\xff"),
+        message(["tuple", 1, "array", 2, 1, 1, "|O8"], bytes(8)),
+        message(["tuple", 1, "array", 2, 2_000_000, 0, "<f8"]),
     ],
-    ids=range(12),
+    ids=range(19),
 )
 def test_malformed_messages_are_refused(data):
     with pytest.raises(NotPlain):
