@@ -71,9 +71,10 @@ class Record:
         new = slice(self.used, self.used + len(X))
         self.used = new.stop
         self.X[new], self.F[new], self.G[new] = X, F, G
-        self.valid[new] = (np.abs(np.concatenate([F, G], axis=1)) < LARGEST).all(axis=1)
-        self.cv[new] = self.G[new].clip(0, LARGEST).sum(axis=1)
-        if not self.valid[: self.used].all():
+        moderate = np.abs(np.concatenate([F, G], axis=1)) < LARGEST
+        self.valid[new] = _all(moderate) or moderate.all(axis=1)
+        self.cv[new] = self.G[new].clip(0.0, LARGEST).sum(axis=1)
+        if not _all(self.valid[: self.used]):
             self._stand_in()
         return Points(self, np.arange(new.start, new.stop))
 
@@ -145,7 +146,7 @@ def _checked_survivors(value: Any, size: int, used: int) -> np.ndarray:
     ids = np.array(value.ids)
     if ids.ndim != 1 or not 1 <= len(ids) <= size:
         raise ValueError(f"survive must return 1 to {size} points, but returned {ids.size}.")
-    if ids.dtype.kind != "i" or ids.min() < 0 or ids.max() >= used:
+    if ids.dtype.kind != "i" or not _all((ids >= 0) & (ids < used)):
         raise ValueError("survive must return evaluated points, but their `ids` were changed.")
     return ids
 
@@ -170,12 +171,17 @@ def _numbers(value: Any, component: str, name: str) -> np.ndarray:
             f"{component} must return {name} as an array of real numbers, but returned "
             f"{_describe(value)}."
         )
-    if not np.isfinite(array).all():
+    if not _all(np.isfinite(array)):
         raise ValueError(
             f"{component} must return finite numbers, but its {name} held NaN or infinity. Look "
             "for a division by zero, or a root or logarithm of a negative number."
         )
     return array.astype(float)
+
+
+def _all(mask: np.ndarray) -> bool:
+    """Faster than `mask.all()` on arrays as small as a population."""
+    return bool(np.count_nonzero(mask) == mask.size)
 
 
 def _describe(value: Any) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+import numpy as np
 from pymoo.core.problem import Problem
 
 from .. import indicators
@@ -118,7 +119,13 @@ def _reveal(problem: Problem, *, size: int, budget: int) -> dict[str, Any]:
 
 
 def _answer(problem: Problem, query: object) -> Any:
-    return adapter.evaluate(problem, results.read_query(query, *adapter.bounds(problem)))
+    X = results.read_query(query, *adapter.bounds(problem))
+    if not is_benchmark(problem):
+        return adapter.evaluate(problem, X)
+    # A benchmark gives plain floats and has no equalities, so it is spared the conversions.
+    with np.errstate(all="ignore"):
+        out = problem.do(adapter.with_fixed(problem, X), ["F", "G"])
+    return out["F"], out["G"]
 
 
 def _hypervolume(

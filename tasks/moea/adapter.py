@@ -23,7 +23,8 @@ def all_bounds(problem: Any) -> tuple[np.ndarray, np.ndarray]:
 def bounds(problem: Any) -> tuple[np.ndarray, np.ndarray]:
     """Of the variables that an algorithm sees: all but those that equal bounds hold fixed."""
     lower, upper = all_bounds(problem)
-    return lower[lower < upper], upper[lower < upper]
+    free = lower < upper
+    return lower[free], upper[free]
 
 
 def n_free(problem: Any) -> int:
@@ -37,6 +38,8 @@ def from_unit_box(problem: Any, X: np.ndarray) -> np.ndarray:
 
 def with_fixed(problem: Any, X: np.ndarray) -> np.ndarray:
     """A copy of an algorithm's points, with all of the problem's variables."""
+    if X.shape[1] == problem.n_var:
+        return X.astype(float, order="C")
     lower, upper = all_bounds(problem)
     whole = np.tile(lower, (len(X), 1))
     whole[:, lower < upper] = X
@@ -68,6 +71,8 @@ def outputs(problem: Any, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nda
 
 
 def constraints(problem: Any, G: np.ndarray, H: np.ndarray) -> np.ndarray:
+    if not H.shape[1]:
+        return G
     return np.hstack([G, np.abs(H) - getattr(problem, "equality_tolerance", EQUALITY_TOLERANCE)])
 
 
@@ -79,6 +84,8 @@ def _evaluate_with_nan(
 
 
 def _with_nan(value: Any) -> Any:
+    if type(value) is np.ndarray and not value.dtype.hasobject:
+        return value
     if isinstance(value, list | tuple):
         return (list if isinstance(value, list) else tuple)(map(_with_nan, value))
     if isinstance(value, np.ma.MaskedArray):

@@ -26,7 +26,7 @@ def read_query(query: object, lower: np.ndarray, upper: np.ndarray) -> np.ndarra
         raise InvalidSolution(f"Points to evaluate must be numbers of shape (k, {len(lower)}).")
     if not np.isfinite(X).all():
         raise InvalidSolution("Points to evaluate must be finite.")
-    return np.clip(X, lower, upper).astype(float)
+    return X.clip(lower, upper).astype(float, copy=False)
 
 
 def read_result(solution: object, history: History, limit: int) -> np.ndarray:

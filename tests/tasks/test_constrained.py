@@ -7,6 +7,8 @@ from in_process import fitness, run, table_row
 from stable_aad.core.errors import UsageError
 from stable_aad.tasks import InvalidSolution, get_problem
 from stable_aad.tasks.constrained.task import make_task
+from stable_aad.tasks.moea import adapter
+from stable_aad.tasks.problems import SUITES
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -91,6 +93,15 @@ def test_algorithms_score_as_in_a_separate_implementation(name):
 def test_ccmo_with_50_points_matches_the_papers_table(name, published):
     task = make_task(train=[name], evaluations=30_000, size=50, indicator="igd+")
     assert fitness(task, task.named["ccmo"]) == pytest.approx(published, rel=0.2)
+
+
+@pytest.mark.parametrize("name", [name for names in SUITES.values() for name in names])
+def test_the_oracle_answers_for_a_benchmark_as_an_exported_algorithm_would(name):
+    problem = get_problem(name)
+    X = adapter.from_unit_box(problem, np.random.default_rng(0).uniform(-0.2, 1.2, (20, 10)))
+    answers = TASK.oracle.function(problem, X), adapter.evaluate(problem, X)
+    for ours, exported in zip(*answers, strict=True):
+        np.testing.assert_array_equal(ours, exported, strict=True)
 
 
 def test_the_context_is_as_described():
