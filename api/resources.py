@@ -16,11 +16,11 @@ from ..core.errors import StableError, UsageError
 from ..core.settings import FROM_PYTHON, OFFLINE, STEPS, Settings
 from ..core.task_info import TaskRef
 from ..evaluation.client import Confinement, TaskClient, prove_confinement
-from ..evaluation.patience import PATIENCE
 from ..models.chat_designer import ChatDesigner
 from ..models.designer import Designer, OfflineDesigner
 from ..models.providers.registry import open_responder, wrap
 from ..models.responder import Responder
+from ..sandbox.workers.patience import PATIENCE
 from ..sandbox.workers.pool import usable_cores
 from ..tasks.registry import BUILT_IN, task_files, task_ref, with_files
 from .loop import BackgroundLoop

@@ -10,10 +10,19 @@ from ..core.errors import TaskError, UsageError, changed_meanwhile
 from ..core.task_info import Inputs, Measurement, Split, TaskInfo, TaskRef
 from ..sandbox.cluster.bundle import ROOT, pack
 from ..sandbox.confine.self_test import Confinement, prove_confinement
+from ..sandbox.workers.patience import Patience
 from ..sandbox.workers.pool import Executor, LocalPool
 from ..sandbox.workers.worker import Json
 from ..tasks.registry import task_ref, with_files
-from .patience import Patience
+from .messages import (
+    DescribeJob,
+    DescribeReply,
+    IdentifyJob,
+    InventoryJob,
+    InventoryReply,
+    MeasureJob,
+    MeasureReply,
+)
 
 if TYPE_CHECKING:
     from ..sandbox.cluster.client import Cluster
@@ -71,25 +80,21 @@ class TaskClient:
 
         If nothing has, it keeps its calibration.
         """
-        job = {
-            "do": "describe",
-            "stored": stored and stored.model_dump(mode="json"),
-            "inputs": inputs and inputs.model_dump(),
-        }
-        loading = "the task to load and calibrate"
-        reply = await Patience().wait(self._pool.run({**job, "first": True}), loading)
-        if not reply:
+
+        async def ask(first: bool) -> Json:
+            job = DescribeJob(stored=stored, inputs=inputs, first=first)
+            running = self._pool.run(job.model_dump())
+            return await Patience().wait(running, "the task to load and calibrate")
+
+        if not (answer := await ask(first=True)):
             # Loading made a file, such as a cache, that later loads will read.
             await self._pool.close()
-            reply = await Patience().wait(self._pool.run({**job, "first": False}), loading)
-        task_info, self.inputs = (
-            TaskInfo.model_validate(reply["task_info"]),
-            Inputs(**reply["inputs"]),
-        )
-        self._fingerprint = task_info.fingerprint
+            answer = await ask(first=False)
+        reply = DescribeReply.model_validate(answer)
+        self.inputs, self._fingerprint = reply.inputs, reply.task_info.fingerprint
         if self._cluster:
-            await self._move_to_cluster(task_info)
-        return task_info, reply["changes"]
+            await self._move_to_cluster(reply.task_info)
+        return reply.task_info, reply.changes
 
     def workers_for(self, handler: str, **setup: object) -> Executor:
         """More workers where this client has its own, once it has described the task.
@@ -107,18 +112,18 @@ class TaskClient:
         return self._opened[-1]
 
     async def _move_to_cluster(self, task_info: TaskInfo) -> None:
-        listing = await self._pool.run({"do": "inventory"})
-        here = await self._pool.run({"do": "identify"})
+        listing = InventoryReply.model_validate(await self._pool.run(InventoryJob().model_dump()))
+        here = await self._pool.run(IdentifyJob().model_dump())
         await self._pool.close()
-        paths = [Path(path) for path in listing["paths"]]
+        paths = [Path(path) for path in listing.paths]
         self._bundle = pack(paths)
         if count := sum(path.is_file() for path in paths):
             size = f"{len(self._bundle) / 1e3:,.1f} kB"
             _log.info("Files of the task to send to each worker: %d (%s).", count, size)
-        declared = [ROOT + path for path in listing["declared"]]
+        declared = [ROOT + path for path in listing.declared]
         self._executor = self.workers_for(_WORKER, **self._rules, declared=declared)
         try:
-            there = await self._executor.run({"do": "identify"})
+            there = await self._executor.run(IdentifyJob().model_dump())
         except UsageError as error:
             raise UsageError(f"{error}\nThe task loads on this machine. {_SENT}") from None
         if there != here:
@@ -137,30 +142,30 @@ class TaskClient:
         who: str = "an algorithm",
     ) -> Measurement:
         """A candidate's failure is in the result. The task's own failure is a `TaskError`."""
-        job = {
-            "do": "measure",
-            "calibration": task_info.calibration.get(split),
-            "code": algorithm.code,
-            "split": split,
-            "seed": seed,
-            "time_limit": time_limit,
-            "only": only,
-            "sketch": sketch,
-        }
-        return await self.run(self._executor, job, f"{who} on the {_SPLITS[split]} instances")
+        job = MeasureJob(
+            fingerprint=self._fingerprint,
+            calibration=task_info.calibration.get(split),
+            code=algorithm.code,
+            split=split,
+            seed=seed,
+            time_limit=time_limit,
+            only=only,
+            sketch=sketch,
+        )
+        what = f"{who} on the {_SPLITS[split]} instances"
+        return await self.run(self._executor, job.model_dump(), what)
 
     async def run(self, workers: Executor, job: Json, what: str) -> Measurement:
         """A measurement by this client's workers, or by those of `workers_for`."""
         running = workers.run({**job, "fingerprint": self._fingerprint})
         what += ". The time limit does not cover the task's own oracle and score, which may hang"
         try:
-            reply = await self._patience.wait(running, what)
+            reply = MeasureReply.model_validate(await self._patience.wait(running, what))
         except UsageError as error:  # the task loaded once, so it has been broken since
             raise TaskError(str(error)) from None
-        news = reply.pop("inputs", {})
         if not self._cluster:  # which has copies of the files, under other paths
-            self._learn(news)
-        return Measurement.model_validate(reply)
+            self._learn(reply.inputs)
+        return reply.measurement
 
     def _learn(self, news: dict[str, str | None]) -> None:
         known = dict(self.inputs.digests)

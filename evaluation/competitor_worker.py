@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import TaskError, UsageError, changed_meanwhile
-from ..core.task_info import TaskRef
+from ..core.task_info import Measurement, TaskRef
 from ..sandbox.seeding import candidate_rng, seed_everything
 from ..sandbox.workers.worker import Json
 from ..tasks.competitors import COMPETITORS
@@ -18,40 +18,38 @@ from ..tasks.task import InvalidSolution
 from .copying import fresh
 from .inputs import Watch
 from .loading import load, user_traceback
+from .messages import CompetitorJob, MeasureReply
 
 
 class CompetitorWorker:
-    """A job names a competitor, a seed and one of the task's held-out problems.
-
-    The reply is a `Measurement`.
-    """
+    """It answers each `CompetitorJob` with a `MeasureReply`."""
 
     def __init__(self, folder: Path, ref: Json) -> None:
         self._loaded = load(TaskRef.model_validate(ref), folder)
         self._watch = Watch(self._loaded)
         os.chdir(folder)
 
-    def __call__(self, job: Json) -> Json:
-        if job.pop("fingerprint") != self._loaded.fingerprint:
+    def __call__(self, message: Json) -> Json:
+        job = CompetitorJob.model_validate(message)
+        if job.fingerprint != self._loaded.fingerprint:
             raise changed_meanwhile("A file of problems")
         solve = pkgutil.resolve_name(
-            f"stable_aad.tasks.competitors.{COMPETITORS[job.pop('name')].function}"
+            f"stable_aad.tasks.competitors.{COMPETITORS[job.name].function}"
         )
         began = time.process_time()
         try:
             with self._watch.measurement():
-                result = self._measure(solve, **job)
+                result = self._measure(solve, job)
         except InvalidSolution as error:
-            result = {"cause": "invalid", "error": str(error)}
+            result = Measurement(cause="invalid", error=str(error))
         except (ValueError, ArithmeticError, LookupError) as error:
-            result = {"cause": "exception", "error": f"{type(error).__name__}: {error}"}
-        inputs = self._watch.news(whole="scores" in result)
-        return {**result, "cpu_seconds": time.process_time() - began, "inputs": inputs}
+            result = Measurement(cause="exception", error=f"{type(error).__name__}: {error}")
+        inputs = self._watch.news(whole=result.error is None)
+        result = result.model_copy(update={"cpu_seconds": time.process_time() - began})
+        return MeasureReply(measurement=result, inputs=inputs).model_dump()
 
-    def _measure(
-        self, solve: Callable[..., Any], only: int, seed: int, calibration: Json, sketch: bool
-    ) -> dict[str, Any]:
-        task, (name, instance) = self._loaded.task, self._loaded.splits["holdout"][only]
+    def _measure(self, solve: Callable[..., Any], job: CompetitorJob) -> Measurement:
+        task, (name, instance) = self._loaded.task, self._loaded.splits["holdout"][job.only]
         assert task.oracle and task.reveal and task.sketch
         answer, history, instance = task.oracle.function, [], fresh(instance)
 
@@ -64,9 +62,8 @@ class CompetitorWorker:
                 raise TaskError(f"The problem {name} failed.\n{user_traceback(error)}") from None
             return history[-1][1]
 
-        seed_everything(f"task {seed} {only}")
-        ids = solve(task.reveal(instance), candidate_rng(seed), oracle)
-        return {
-            "scores": [task.score(instance, ids, history, **calibration)],
-            "sketches": [task.sketch(instance, ids, history, **calibration)] if sketch else [],
-        }
+        seed_everything(f"task {job.seed} {job.only}")
+        ids = solve(task.reveal(instance), candidate_rng(job.seed), oracle)
+        score = task.score(instance, ids, history, **job.calibration)
+        sketches = (task.sketch(instance, ids, history, **job.calibration),) if job.sketch else ()
+        return Measurement(scores=(score,), sketches=sketches)

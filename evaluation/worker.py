@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..core.code.syntax import MAX_CODE_CHARS
 from ..core.errors import TaskError, UsageError, changed_meanwhile
-from ..core.task_info import Inputs, Measurement, Split, TaskInfo, TaskRef
+from ..core.task_info import Measurement, TaskRef
 from ..sandbox.candidate import folders
 from ..sandbox.candidate.failures import Failure
 from ..sandbox.candidate.launcher import Launcher
@@ -23,6 +23,18 @@ from .files import declared_paths, inventory
 from .fingerprint import content
 from .inputs import Watch
 from .loading import load
+from .messages import (
+    TASK_JOB,
+    Calibration,
+    DescribeJob,
+    DescribeReply,
+    IdentifyJob,
+    IdentifyReply,
+    InventoryJob,
+    InventoryReply,
+    MeasureJob,
+    MeasureReply,
+)
 from .scoring import InstanceRun
 from .validation import component_name
 
@@ -55,42 +67,44 @@ class TaskWorker:
         folders.link(folder / "work", loaded.files)
         os.chdir(folder / "work")
 
-    def __call__(self, job: Json) -> Json:
-        actions = {
-            "describe": self._describe,
-            "measure": self._measure,
-            "inventory": self._inventory,
-            "identify": self._identify,
-        }
-        return actions[job.pop("do")](**job)
+    def __call__(self, message: Json) -> Json:
+        match job := TASK_JOB.validate_python(message):
+            case DescribeJob(first=True) if self._loaded.made_files:
+                return {}
+            case DescribeJob():
+                reply = self._describe(job)
+            case InventoryJob():
+                reply = self._inventory()
+            case IdentifyJob():
+                reply = self._identify()
+            case MeasureJob():
+                reply = self._measure(job)
+        return reply.model_dump()
 
-    def _inventory(self) -> Json:
+    def _inventory(self) -> InventoryReply:
         paths, declared = inventory(self._loaded), declared_paths(self._loaded)
-        return {"paths": list(map(str, paths)), "declared": list(map(str, declared))}
+        return InventoryReply(paths=list(map(str, paths)), declared=list(map(str, declared)))
 
-    def _identify(self) -> Json:
-        """Equal on two machines if the task and what it reads from its folder arrived whole."""
+    def _identify(self) -> IdentifyReply:
         loaded = self._loaded
         read = [content(path, loaded.wording) for path in loaded.neighbours]
-        return {"identity": [loaded.fingerprint, sorted(read)]}
+        return IdentifyReply(fingerprint=loaded.fingerprint, contents=sorted(read))
 
-    def _describe(self, stored: Json | None, inputs: Json | None, first: bool) -> Json:
-        if first and self._loaded.made_files:
-            return {}
-        task_info, old = describe(self._loaded), TaskInfo.model_validate(stored) if stored else None
-        now, changes = self._watch.survey(None if inputs is None else Inputs(**inputs))
+    def _describe(self, job: DescribeJob) -> DescribeReply:
+        task_info, old = describe(self._loaded), job.stored
+        now, changes = self._watch.survey(job.inputs)
         if old and old.fingerprint != task_info.fingerprint:
             changes = [", ".join(file.name for file in self._loaded.sources) or "its problems"]
         same = old and not changes and old.revision == task_info.revision
         calibration = old.calibration if old and same else self._calibrate()
-        described = task_info.model_dump(mode="json") | {"calibration": calibration}
-        return {"task_info": described, "inputs": now.model_dump(), "changes": changes}
+        task_info = task_info.model_copy(update={"calibration": calibration})
+        return DescribeReply(task_info=task_info, inputs=now, changes=changes)
 
-    def _calibrate(self) -> dict[Split, list[Json]]:
+    def _calibrate(self) -> dict[str, list[Calibration]]:
         if self._task.calibrate is None:
             return {}
         splits = self._loaded.splits
-        results: dict[Split, list[Json]] = {}
+        results: dict[str, list[Calibration]] = {}
         for split, instances in splits.items():
             if split == "trial" and not len(self._task.trial):
                 results[split] = results["train"][:1]
@@ -111,41 +125,31 @@ class TaskWorker:
         except Unconfinable as error:
             raise TaskError(f"Candidates cannot run confined. {error}") from None
 
-    def _measure(
-        self,
-        fingerprint: str,
-        calibration: list[Json] | None,
-        code: dict[str, str],
-        split: Split,
-        seed: int,
-        time_limit: float,
-        only: int | None,
-        sketch: bool,
-    ) -> Json:
-        if fingerprint != self._loaded.fingerprint:
+    def _measure(self, job: MeasureJob) -> MeasureReply:
+        if job.fingerprint != self._loaded.fingerprint:
             raise changed_meanwhile(self._loaded.name)
-        instances = self._loaded.splits[split]
-        numbers = range(len(instances)) if only is None else [range(len(instances))[only]]
+        instances = self._loaded.splits[job.split]
+        numbers = range(len(instances)) if job.only is None else [range(len(instances))[job.only]]
         cases = {
             number: InstanceRun(
-                self._task, *instances[number], calibration[number] if calibration else {}
+                self._task, *instances[number], job.calibration[number] if job.calibration else {}
             )
             for number in numbers
         }
-        if problem := self._unfit(code):
-            return Measurement(cause="invalid", error=problem).model_dump(mode="json")
+        if problem := self._unfit(job.code):
+            return MeasureReply(measurement=Measurement(cause="invalid", error=problem))
         process = CandidateProcess(
             self._launcher,
             self._program,
-            code,
-            seed=seed,
-            cpu_seconds=time_limit * max(1, len(cases) / len(self._loaded.splits["train"])),
+            job.code,
+            seed=job.seed,
+            cpu_seconds=job.time_limit * max(1, len(cases) / len(self._loaded.splits["train"])),
             memory_mb=self._memory_mb,
         )
         with self._watch.measurement():
-            result = self._run(process, cases, seed, sketch)
-        whole = result.error is None and split != "trial"
-        return result.model_dump(mode="json") | {"inputs": self._watch.news(whole)}
+            result = self._run(process, cases, job.seed, job.sketch)
+        whole = result.error is None and job.split != "trial"
+        return MeasureReply(measurement=result, inputs=self._watch.news(whole))
 
     def _unfit(self, code: dict[str, str]) -> str | None:
         for name in map(component_name, self._task.components):

@@ -177,12 +177,9 @@ def test_a_competitor_starts_from_the_original_problem_too(tmp_path):
     async def twice(bench, task_info):
         referee = bench.workers_for("stable_aad.evaluation.competitor_worker:CompetitorWorker")
         job = {"name": "nsga2", "only": 0, "seed": 0, "sketch": False}
-        job |= {
-            "fingerprint": task_info.fingerprint,
-            "calibration": task_info.calibration["holdout"][0],
-        }
-        return [(await referee.run(job))["scores"] for _ in range(2)]
+        job["calibration"] = task_info.calibration["holdout"][0]
+        return [(await bench.run(referee, job, "nsga2")).scores for _ in range(2)]
 
     with Running("constrained", options) as running:
         first, second = asyncio.run(twice(running.client, running.task_info))
-    assert first == second < [0]
+    assert first == second < (0,)

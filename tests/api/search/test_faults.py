@@ -25,8 +25,8 @@ from scripted import (
 from stable_aad import api
 from stable_aad.api import resources
 from stable_aad.core.amounts import estimate_tokens
-from stable_aad.evaluation import patience
 from stable_aad.evaluation.client import Confinement
+from stable_aad.sandbox.workers import patience
 
 
 def served(folder, answer, **settings):

@@ -7,6 +7,7 @@ import pytest
 from task_files import write_task
 
 from stable_aad.core.errors import UsageError
+from stable_aad.evaluation.messages import InventoryJob
 from stable_aad.sandbox.cluster import bundle
 from stable_aad.sandbox.workers.pool import LocalPool
 
@@ -30,7 +31,7 @@ def test_the_neighbours_that_code_names_are_sent_and_no_others(tmp_path):
     setup = {"ref": {"source": str(path)}, "confined": True, "memory_mb": 64}
     pool = LocalPool("stable_aad.evaluation.worker:TaskWorker", setup, 1)
     try:
-        found = map(Path, asyncio.run(pool.run({"do": "inventory"}))["paths"])
+        found = map(Path, asyncio.run(pool.run(InventoryJob().model_dump()))["paths"])
     finally:
         asyncio.run(pool.close())
     assert {file for file in found if file.is_file()} == {path, *(path.parent / n for n in sent)}
