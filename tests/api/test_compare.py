@@ -280,7 +280,8 @@ def test_a_runs_training_problems_are_marked_and_a_slow_design_is_stopped(tmp_pa
     assert "CPU time" in result.cell("endless", "CTP1").outcomes[0].error
 
 
-# The paper's CCMO column, and the medians of an independent CCMO at population 100.
+# IGD+: the paper's CCMO column, and the median of 8 runs at population 100 of a separate,
+# model-written CCMO that is not part of this project.
 CCMO = {
     "MW1": (2.4972e-3, 1.333e-3),
     "MW3": (5.6787e-3, 3.207e-3),
@@ -288,7 +289,8 @@ CCMO = {
     "MW7": (3.7998e-3, 2.270e-3),
     "MW14": (9.8945e-2, 6.643e-2),
 }
-# The means of an independent K-RVEA with 50 and with 109 starting points.
+# Mean IGD+ of 5 runs with 50 and with 109 starting points, of a separate, model-written K-RVEA that
+# is not part of this project. It follows the same description as ours.
 K_RVEA = {
     "DTLZ2": (0.289, 0.178),
     "DTLZ5": (0.178, 0.128),
@@ -302,6 +304,7 @@ def test_ccmo_at_population_50_is_the_papers(tmp_path):
     result = api.compare(["ccmo@50", "ccmo"], list(CCMO), tmp_path, runs=8)
     for problem, expected in CCMO.items():
         medians = [result.cell(name, problem).median for name in ("ccmo@50", "ccmo")]
+        # Single runs deviate by 2% to 20% in the paper. Our largest gap was 7%, on MW1.
         assert medians == pytest.approx(expected, rel=0.1), problem
 
 
@@ -311,4 +314,6 @@ def test_k_rvea_has_the_known_magnitudes(tmp_path):
     result = api.compare(names, list(K_RVEA), tmp_path, runs=5)
     for problem, expected in K_RVEA.items():
         means = [result.cell(name, problem).mean for name in names]
+        # Set after measuring: the largest gap was 44%, on DTLZ5. Runs deviate by 15% to 35%, so
+        # that is 1.7 standard errors, and five runs a side can show no more than the magnitude.
         assert means == pytest.approx(expected, rel=0.5), problem

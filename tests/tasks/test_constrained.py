@@ -19,7 +19,8 @@ PIECES = {
     name: sorted({pieces[name] for pieces in [*TASK.starters.values(), TASK.named["ccmo"]]})
     for name in NSGA2
 }
-# Mean hypervolume over 20 seeds and its deviation, from a separate implementation.
+# Mean hypervolume over 20 seeds and its deviation, from a separate, model-written implementation
+# of this task that is not part of the project. They are not the paper's figures.
 EXPECTED = {
     "nsga2-cdp": (0.450, 0.028),
     "nsga2-objective": (0.372, 0.025),
@@ -85,14 +86,17 @@ def test_nsga2_comes_close_to_the_fronts_and_repeats_for_a_seed():
 @pytest.mark.parametrize("name", EXPECTED)
 def test_algorithms_score_as_in_a_separate_implementation(name):
     (mean, deviation), (expected, its_deviation) = table_row(make_task(), name), EXPECTED[name]
-    error = np.hypot(deviation, its_deviation) / np.sqrt(20)
+    error = np.hypot(deviation, its_deviation) / np.sqrt(20)  # of the difference of two means
     assert mean == pytest.approx(expected, abs=3 * error)
 
 
-@pytest.mark.parametrize(("name", "published"), [("MW3", 5.6787e-3), ("MW4", 4.3405e-2)])
-def test_ccmo_with_50_points_matches_the_papers_table(name, published):
+# This is one run. The paper's runs deviate by 10% on MW3 and by 1.5% on MW4.
+@pytest.mark.parametrize(
+    ("name", "published", "tolerance"), [("MW3", 5.6787e-3, 0.2), ("MW4", 4.3405e-2, 0.05)]
+)
+def test_ccmo_with_50_points_matches_the_papers_table(name, published, tolerance):
     task = make_task(train=[name], evaluations=30_000, size=50, indicator="igd+")
-    assert fitness(task, task.named["ccmo"]) == pytest.approx(published, rel=0.2)
+    assert fitness(task, task.named["ccmo"]) == pytest.approx(published, rel=tolerance)
 
 
 @pytest.mark.parametrize("name", [name for names in SUITES.values() for name in names])

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from in_process import fitness, run, table_row
+from scipy.stats.qmc import LatinHypercube
 
 from stable_aad.core.errors import UsageError
 from stable_aad.tasks import get_problem
@@ -15,7 +16,8 @@ SMALL = make_task(evaluations=13, initial=6)
 IBEA = TASK.starters["ibea-kriging"]
 CASE = SMALL.train["DTLZ2"]
 PIECES = {name: sorted({pieces[name] for pieces in TASK.starters.values()}) for name in IBEA}
-# Mean hypervolume over 5 seeds and its deviation, from a separate implementation.
+# Mean hypervolume over 5 seeds and its deviation, from a separate, model-written implementation
+# of this task that is not part of the project. They are not the paper's figures.
 EXPECTED = {
     "nsga2-kriging": (0.300, 0.046),
     "nsga2-rbf": (0.296, 0.070),
@@ -33,6 +35,8 @@ EXPECTED = {
     "ibea-ann": (0.276, 0.025),
     "ibea-svr": (0.456, 0.034),
 }
+# The same, over 1,000 Latin hypercubes of 60 points.
+SAMPLING = (0.243, 0.021)
 
 
 def score_of(task, case, X, seed=0):
@@ -61,7 +65,9 @@ def test_every_mix_of_components_runs(mix):
 def test_kriging_beats_sampling_and_repeats_for_a_seed():
     first, again, other = (fitness(TASK, IBEA, seed) for seed in (0, 0, 1))
     assert first == again != other
-    assert -0.819 < first < -0.38
+    mean, deviation = EXPECTED["ibea-kriging"]
+    error = deviation * np.sqrt(1 / 2 + 1 / 5)  # of our two seeds' mean less that of its five
+    assert -(first + other) / 2 == pytest.approx(mean, abs=3 * error)
 
 
 @pytest.mark.slow
@@ -73,19 +79,20 @@ def test_starters_score_as_in_a_separate_implementation(name):
     assert mean == pytest.approx(expected, abs=3 * error)
 
 
-def test_random_points_score_as_in_a_separate_implementation():
-    rng = np.random.default_rng(0)
+def test_latin_hypercubes_score_as_in_a_separate_implementation():
+    sampler, (mean, deviation) = LatinHypercube(10, rng=0), SAMPLING
     scores = [
-        score_of(TASK, case, rng.random((60, 10)), seed)
+        score_of(TASK, case, sampler.random(60), seed)
         for case in TASK.train.values()
         for seed in range(25)
     ]
-    assert np.mean(scores) == pytest.approx(-0.243, abs=0.02)
+    assert -np.mean(scores) == pytest.approx(mean, abs=3 * deviation / np.sqrt(25))
 
 
 @pytest.mark.parametrize("name", TASK.holdout)
 def test_random_points_score_on_every_held_out_problem(name):
     X = np.random.default_rng(1).random((60, 10))
+    # No reference: the box must only be neither out of reach nor nearly filled by chance.
     assert -0.7 < score_of(TASK, TASK.holdout[name], X) < -0.02
 
 
