@@ -304,7 +304,7 @@ def test_ccmo_at_population_50_is_the_papers(tmp_path):
     result = api.compare(["ccmo@50", "ccmo"], list(CCMO), tmp_path, runs=8)
     for problem, expected in CCMO.items():
         medians = [result.cell(name, problem).median for name in ("ccmo@50", "ccmo")]
-        # Single runs deviate by 2% to 20% in the paper. Our largest gap was 7%, on MW1.
+        # Single runs deviate by 1.5% to 20% in the paper; a median of 8 by about half of that.
         assert medians == pytest.approx(expected, rel=0.1), problem
 
 
@@ -314,6 +314,6 @@ def test_k_rvea_has_the_known_magnitudes(tmp_path):
     result = api.compare(names, list(K_RVEA), tmp_path, runs=5)
     for problem, expected in K_RVEA.items():
         means = [result.cell(name, problem).mean for name in names]
-        # Set after measuring: the largest gap was 44%, on DTLZ5. Runs deviate by 15% to 35%, so
-        # that is 1.7 standard errors, and five runs a side can show no more than the magnitude.
+        # Set after measuring, when the largest gap was 44%. Single runs deviate by up to 55%, so
+        # five a side can show no more than the magnitude.
         assert means == pytest.approx(expected, rel=0.5), problem
