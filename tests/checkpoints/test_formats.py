@@ -82,6 +82,7 @@ def test_only_a_raised_revision_excuses_a_different_decision(finished, tmp_path,
 
 
 NEW_FIELDS = """
+from pydantic import Field
 from pydantic._internal._model_construction import ModelMetaclass
 
 usual = ModelMetaclass.__new__
@@ -90,7 +91,7 @@ def with_a_new_field(cls, name, bases, namespace, **options):
     if namespace["__module__"].startswith(("stable_aad.core", "stable_aad.checkpoints.store")):
         if name != "Value":
             namespace["__annotations__"] = {**namespace.get("__annotations__", {}), "later": int}
-            namespace["later"] = 7
+            namespace["later"] = Field(7, json_schema_extra={"group": "", "changes": "never"})
     return usual(cls, name, bases, namespace, **options)
 
 ModelMetaclass.__new__ = with_a_new_field

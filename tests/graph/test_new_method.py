@@ -1,6 +1,8 @@
 """A whole new method in one file, as docs/architecture.md describes: a hill climber."""
 
-from scripted import search
+from itertools import count
+
+from scripted import reply, search
 
 from stable_aad import api
 from stable_aad.core.methods import METHODS
@@ -37,7 +39,12 @@ CLIMB = Method(
 
 def test_a_method_in_one_file_runs_replays_and_reports(tmp_path, monkeypatch):
     monkeypatch.setitem(METHODS, CLIMB.name, CLIMB)
-    summary = search(tmp_path / "run", method="climb", evaluations=6, audit="off")
+    calls = count()
+
+    def varied(prompt):
+        return reply(f"{prompt}\n{next(calls)}")
+
+    summary = search(tmp_path / "run", varied, method="climb", evaluations=6, audit="off")
     offspring = [row for row in summary.candidates if row.parents]
     assert summary.status == "finished" and len(offspring) >= 2
     assert {(row.operator, row.parents) for row in offspring[:2]} == {("climb", ("A1",))}
