@@ -70,10 +70,10 @@ def test_the_python_page_runs_as_written(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out.split()[-1] == api.show(tmp_path / "runs" / "c").champion.id
 
 
-def test_the_diagram_is_the_real_graph():
-    drawn = api.build_graph().get_graph(xray=True).draw_mermaid(with_styles=False)
-    (shown,) = blocks("architecture", "mermaid")
-    assert sorted(shown.splitlines()) == sorted(drawn.splitlines())
+def test_the_paths_on_the_architecture_page_exist():
+    paths = re.findall(r"`((?:\w+/)+\w+\.py)`", page("architecture"))
+    assert len(paths) > 15
+    assert [path for path in paths if "NAME" not in path and not (ROOT / path).is_file()] == []
 
 
 def test_the_method_page_draws_every_node():
