@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core.algorithm import Evaluation, Value
 from ..core.errors import UsageError
-from ..core.evaluator import STARTER_TIME_LIMIT, combine
+from ..core.evaluator import STARTER_TIME_LIMIT, combine, time_limit
 from ..core.seeds import seeds
 from ..core.task_info import Measurement, Split
 from ..tasks.registry import task_ref
@@ -47,7 +47,7 @@ def evaluate(
             resources.require_confinement(chosen)
         if not (names := task_info.holdout if held_out else task_info.train):
             raise UsageError(f"The task {task_info.name} has no held-out instances.")
-        limit = chosen.time_limit or task_info.time_limit or STARTER_TIME_LIMIT
+        limit = time_limit(chosen, task_info, STARTER_TIME_LIMIT)
         shared = seeds(chosen.seed, "evaluation", chosen.repeats)
         limiter = resources.limiter(chosen)
 

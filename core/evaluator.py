@@ -1,11 +1,12 @@
-"""Fitness: when it is inherited (the paper's equation 3), and how it is measured."""
+"""Fitness: when it is inherited, how it is measured, and how long measuring may take."""
 
 import math
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from .algorithm import Evaluation
-from .task_info import Measurement
+from .settings import Settings
+from .task_info import Measurement, TaskInfo
 
 STARTER_TIME_LIMIT = 600.0
 """CPU seconds for an algorithm that a person supplied, where the task sets no limit."""
@@ -13,7 +14,13 @@ LEAST_TIME_LIMIT = 60.0
 
 
 def inheritance_probability(similarity: float, used: int, budget: int) -> float:
+    """The paper's equation 3. The chance falls as the budget is used."""
     return similarity / (1 + math.exp(-(1 - used / budget) / 2))
+
+
+def time_limit(settings: Settings, task_info: TaskInfo, default: float) -> float:
+    """CPU seconds for one pass over the training instances."""
+    return settings.time_limit or task_info.time_limit or default
 
 
 def default_time_limit(starter_seconds: Iterable[float]) -> float:

@@ -132,7 +132,8 @@ class Settings(ModelSettings):
     method: MethodName = option("stable", "Search", "NAME", "fork",
         f"One of {', '.join(METHODS)}.")
     population: int = option(15, "Search", "N", "fork",
-        "Offspring in a phase. The archive holds twice as many.", ge=2, le=1000)
+        "Algorithms at the start, and offspring in a phase. The archive holds twice as many.",
+        ge=2, le=1000)
     evaluations: int = option(150, "Search", "B", "resume",
         "The budget.", ge=1)
     repeats: int = option(3, "Search", "R", "remeasure",

@@ -1,6 +1,5 @@
 """Running a task's file. Only workers do this."""
 
-import importlib
 import inspect
 import sys
 import traceback
@@ -14,7 +13,7 @@ from ..core.errors import UsageError, unknown
 from ..core.task_info import Split, TaskRef
 from ..sandbox.seeding import seed_everything
 from ..sandbox.workers.user_modules import prepare_for_pools, run_file
-from ..tasks.registry import BUILT_IN, is_python, task_files
+from ..tasks.registry import BUILT_IN, factory_of, folder_of, is_python, task_files
 from ..tasks.task import Task
 from .fingerprint import fingerprint
 from .reads import Reads
@@ -56,7 +55,7 @@ def load(ref: TaskRef, temporary: Path, declared: Sequence[str] | None = None) -
     for source in sources:
         if not source.is_file():
             raise UsageError(f"The task's file {source} does not exist.")
-    folder = Path(__file__).parents[1] / "tasks" / ref.source if built_in else sources[0].parent
+    folder = folder_of(ref.source) if built_in else sources[0].parent
     make = _built_in(ref) if built_in else lambda: _run_file(sources[0])
     prepare_for_pools()  # it draws random numbers
     seed_everything("loading")
@@ -101,7 +100,7 @@ def user_traceback(error: BaseException) -> str:
 
 
 def _built_in(ref: TaskRef) -> Any:
-    make_task = importlib.import_module(f"stable_aad.tasks.{ref.source}.task").make_task
+    make_task = factory_of(ref.source)
     valid = inspect.signature(make_task).parameters
     for name in ref.options:
         if name not in valid:

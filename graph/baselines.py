@@ -17,7 +17,7 @@ from ..nodes.trial import repair, trial
 from ..nodes.update_archive import update_archive
 from ..nodes.variation import write
 from .course import Step
-from .routing import after_trial, after_writing, each_offspring, is_complete, whose_turn
+from .routing import after_trial, after_writing, each_offspring, has_ended, whose_turn
 from .wiring import OffspringGraph, SearchGraph, Wiring
 
 
@@ -77,7 +77,7 @@ def one_variation(
 
 
 def _after_evaluation(state: OffspringState) -> Literal["repair", "__end__"]:
-    return "__end__" if is_complete(state) else "repair"
+    return "__end__" if has_ended(state) else "repair"
 
 
 def _prepare(state: NicheState) -> str:

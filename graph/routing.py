@@ -30,7 +30,7 @@ def each_offspring(state: SearchState) -> list[Send]:
     ]
 
 
-def is_complete(state: OffspringState) -> bool:
+def has_ended(state: OffspringState) -> bool:
     """It has failed, or is a duplicate, or needs no further step."""
     return bool(state["offspring"])
 
@@ -40,10 +40,10 @@ def has_failed(state: OffspringState) -> bool:
 
 
 def after_writing(state: OffspringState) -> Literal["trial", "__end__"]:
-    return "__end__" if is_complete(state) else "trial"
+    return "__end__" if has_ended(state) else "trial"
 
 
 def after_trial(state: OffspringState) -> Literal["repair", "evaluate", "__end__"]:
-    if is_complete(state):
+    if has_ended(state):
         return "__end__"
     return "repair" if has_failed(state) else "evaluate"

@@ -18,7 +18,7 @@ from ..nodes.state import OffspringState
 from ..nodes.trial import repair, trial
 from ..nodes.update_archive import update_archive
 from ..nodes.variation import crossover, mutate, write
-from .routing import after_trial, after_writing, each_offspring, has_failed, is_complete, whose_turn
+from .routing import after_trial, after_writing, each_offspring, has_ended, has_failed, whose_turn
 from .wiring import Wiring
 
 
@@ -30,7 +30,7 @@ def wire(wiring: Wiring) -> None:
     search.add_edge(START, "start")
     search.add_conditional_edges("start", whose_turn, turns)
 
-    # The first population.
+    # The first population. The node `offspring` is the second graph, below, once for each plan.
     search.add_conditional_edges("initialize", each_offspring, ["offspring"])
 
     # A phase, at either level: choose parents, cluster them, make offspring, update the archive.
@@ -61,7 +61,7 @@ def wire(wiring: Wiring) -> None:
 
 def by_operator(state: OffspringState) -> Literal["trial", "write", "mutate", "crossover"]:
     match state["operator"]:
-        case "start":
+        case "start":  # a starting algorithm, which has its code
             return "trial"
         case "write":
             return "write"
@@ -71,12 +71,12 @@ def by_operator(state: OffspringState) -> Literal["trial", "write", "mutate", "c
 
 def after_variation(state: OffspringState) -> Literal["recommend_algorithm", "trial", "__end__"]:
     """A single new component needs an algorithm to go in."""
-    if is_complete(state):
+    if has_ended(state):
         return "__end__"
     return "trial" if state["space"] is None else "recommend_algorithm"
 
 
 def after_evaluation(state: OffspringState) -> Literal["repair", "infer", "__end__"]:
-    if is_complete(state):
+    if has_ended(state):
         return "__end__"
     return "repair" if has_failed(state) else "infer"

@@ -8,6 +8,7 @@ from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
+from ..checkpoints.place import check_stages
 from ..core.errors import UsageError, unknown
 from ..core.methods.method import Method
 from ..core.settings import Settings, method_named
@@ -36,6 +37,7 @@ class Wiring:
 
     def search(self, *steps: Step, state: type[SearchState] = SearchState) -> SearchGraph:
         """The main graph. It also has the node `offspring`, which is the other graph."""
+        check_stages(self._method, (step.__name__ for step in steps))
         self.search_graph = StateGraph(state, self._schema, input_schema=NoInput)
         for step in steps:
             self.search_graph.add_node(step.__name__, node(step, self._context))

@@ -1,4 +1,4 @@
-"""The evaluator (the paper's Algorithm 2): inherit a parent's fitness, or measure it."""
+"""The node `evaluate` (the paper's Algorithm 2): inherit a parent's fitness, or measure it."""
 
 from statistics import fmean
 

@@ -30,6 +30,7 @@ class Plan(_HasDraft):
     name: str | None
     parents: list[str]
     space: str | None
+    """The component that is varied, at the lower level. None for a whole algorithm."""
 
 
 class NextPhase(TypedDict):

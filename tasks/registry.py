@@ -1,5 +1,6 @@
-"""From what a user calls a task to how it is loaded. Nothing is imported or run here."""
+"""From what a user calls a task to how it is loaded. No file of theirs is run here."""
 
+import pkgutil
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -7,9 +8,22 @@ from typing import Any
 
 from ..core.errors import UsageError, unknown
 from ..core.task_info import TaskRef
+from . import constrained, surrogate
+from .task import Task
 
 BUILT_IN = ("constrained", "surrogate")
+"""Each is a folder here, with `make_task` in its task.py."""
+PROTOCOLS = {"constrained": constrained.PROTOCOL, "surrogate": surrogate.PROTOCOL}
+"""Of those that `stable compare` can run."""
 PROBLEM_OPTIONS = ("train", "holdout")
+
+
+def folder_of(built_in: str) -> Path:
+    return Path(__file__).with_name(built_in)
+
+
+def factory_of(built_in: str) -> Callable[..., Task]:
+    return pkgutil.resolve_name(f"{__package__}.{built_in}.task:make_task")
 
 
 def task_ref(task: str | Path, options: dict[str, Any] | None = None) -> TaskRef:

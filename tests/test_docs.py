@@ -70,10 +70,11 @@ def test_the_python_page_runs_as_written(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out.split()[-1] == api.show(tmp_path / "runs" / "c").champion.id
 
 
-def test_the_paths_on_the_architecture_page_exist():
-    paths = re.findall(r"`((?:\w+/)+\w+\.py)`", page("architecture"))
-    assert len(paths) > 15
-    assert [path for path in paths if "NAME" not in path and not (ROOT / path).is_file()] == []
+def test_the_source_files_that_the_pages_name_exist():
+    text = "".join(path.read_text() for path in PAGES)
+    paths = [Path(path) for path in re.findall(r"`((?:[a-z_]+/)+\w+\.py)`", text)]
+    ours = [path for path in paths if (ROOT / path.parts[0]).is_dir()]
+    assert len(ours) > 15 and [path for path in ours if not (ROOT / path).is_file()] == []
 
 
 def test_the_method_page_draws_every_node():

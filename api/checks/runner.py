@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...core.algorithm import Algorithm
 from ...core.errors import StableError
-from ...core.evaluator import STARTER_TIME_LIMIT
+from ...core.evaluator import STARTER_TIME_LIMIT, time_limit
 from ...core.seeds import seeds
 from ...core.settings import Settings
 from ...core.task_info import Split, TaskInfo
@@ -33,7 +33,7 @@ class CheckRunner:
         self, client: TaskClient, task_info: TaskInfo, settings: Settings, tell: Tell
     ) -> None:
         self.client, self.task_info, self.tell = client, task_info, tell
-        self.limit = settings.time_limit or task_info.time_limit or STARTER_TIME_LIMIT
+        self.limit = time_limit(settings, task_info, STARTER_TIME_LIMIT)
         self.seeds = seeds(settings.seed, "evaluation", min(max(settings.repeats, 3), 10))
         self.errors: set[str] = set()
         """Those that have been reported."""

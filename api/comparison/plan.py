@@ -11,15 +11,12 @@ from ...checkpoints.store import RunStore
 from ...core.errors import UsageError, unknown
 from ...core.task_info import TaskRef
 from ...evaluation.validation import component_name
-from ...reports.comparison.data import Conditions, TaskName
-from ...reports.comparison.published import PROTOCOLS
+from ...reports.comparison.data import Conditions
 from ...sandbox.seeding import FIRST_COMPARISON_SEED
 from ...tasks import Task
 from ...tasks.competitors import COMPETITORS
-from ...tasks.constrained import task as constrained
 from ...tasks.problems import SUITES, get_problem
-from ...tasks.registry import is_python, task_ref
-from ...tasks.surrogate import task as surrogate
+from ...tasks.registry import PROTOCOLS, factory_of, is_python, task_ref
 from ..algorithms import read_folder, run_candidate, split_run
 
 MOST_RUNS = 1000
@@ -29,8 +26,6 @@ LIMITS = {
     "population": (2, 10_000),
     "seed": (0, (2**32 - FIRST_COMPARISON_SEED) // MOST_RUNS - 1),
 }
-TIME_LIMITS: dict[TaskName, float] = {"constrained": 600, "surrogate": 1800}
-"""CPU seconds for one run at the paper's budget, and in proportion above it."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +36,7 @@ class Choice:
     given: str
     source: str | Path
     """A name, or the path of a run, of `RUN:ID` or of a folder."""
-    tasks: tuple[TaskName, ...]
+    tasks: tuple[str, ...]
     trained_on: tuple[str, ...] | None
     population: int | None = None
 
@@ -66,7 +61,7 @@ class ComparisonPlan:
             "holdout": list(self.suite),
             "evaluations": protocol.evaluations,
             "indicator": protocol.indicator,
-            "size" if protocol.task == "constrained" else "initial": population,
+            PROTOCOLS[protocol.task].population_option: population,
         }
         return task_ref(protocol.task, options)
 
@@ -79,27 +74,24 @@ def make_plan(
     stated_task: str | None = None,
 ) -> ComparisonPlan:
     """`given` has `runs`, `evaluations`, `population` and `seed`; None takes the paper's."""
-    tasks: dict[TaskName, Task] = {
-        "constrained": constrained.make_task(),
-        "surrogate": surrogate.make_task(),
-    }
+    tasks = {name: factory_of(name)() for name in PROTOCOLS}
     problems, choices = _problems(suite), _choices(algorithms, tasks)
     task = _task(_within(stated_task, choices) if stated_task else choices, problems)
     shipped = tuple(tasks[task].train)  # what a task's own champion was designed on
     choices = [replace(c, trained_on=shipped) if c.source == "champion" else c for c in choices]
-    numbers = PROTOCOLS[task] | {name: n for name, n in given.items() if n is not None}
+    paper = PROTOCOLS[task]
+    numbers = {**paper.defaults, **{name: n for name, n in given.items() if n is not None}}
     for name, value in numbers.items():
         _require_within(f"--{name}", value, *LIMITS[name])
     largest = max(numbers["population"], *(choice.population or 0 for choice in choices))
     if numbers["evaluations"] <= largest:
-        what = "population" if task == "constrained" else "starting sample"
         raise UsageError(
-            f"--evaluations must be more than the {what}, which is {largest} (the {task} task)."
-            " Raise it, or lower --population."
+            f"--evaluations must be more than the {paper.population_noun}, which is {largest}"
+            f" (the {task} task). Raise it, or lower --population."
         )
     if time_limit is None:
-        growth = numbers["evaluations"] / PROTOCOLS[task]["evaluations"]
-        time_limit = TIME_LIMITS[task] * max(1, growth)
+        growth = numbers["evaluations"] / paper.defaults["evaluations"]
+        time_limit = paper.time_limit * max(1, growth)
     if not 0 < time_limit < math.inf:
         raise UsageError(f"--time-limit must be a positive number of seconds, not {time_limit}.")
     indicator = "hv" if any(map(is_python, problems)) else "igd+"
@@ -131,7 +123,7 @@ def _problems(suite: Sequence[str | Path]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _choices(algorithms: Sequence[str | Path], tasks: dict[TaskName, Task]) -> list[Choice]:
+def _choices(algorithms: Sequence[str | Path], tasks: dict[str, Task]) -> list[Choice]:
     if not algorithms:
         raise UsageError("Name at least one algorithm.")
     choices = [_sized(spec, tasks) for spec in algorithms]
@@ -143,7 +135,7 @@ def _choices(algorithms: Sequence[str | Path], tasks: dict[TaskName, Task]) -> l
     return choices
 
 
-def _sized(spec: str | Path, tasks: dict[TaskName, Task]) -> Choice:
+def _sized(spec: str | Path, tasks: dict[str, Task]) -> Choice:
     match = re.fullmatch(r"(.+)@([0-9]{1,9})", str(spec))
     if not match or Path(spec).exists():
         return _choice(spec, tasks)
@@ -152,14 +144,14 @@ def _sized(spec: str | Path, tasks: dict[TaskName, Task]) -> Choice:
     return replace(choice, name=f"{choice.name}@{size}", given=str(spec), population=size)
 
 
-def _choice(spec: str | Path, tasks: dict[TaskName, Task]) -> Choice:
-    names: dict[TaskName, list[str]] = {
+def _choice(spec: str | Path, tasks: dict[str, Task]) -> Choice:
+    names = {
         key: [*(n for n, c in COMPETITORS.items() if key in c.tasks), *task.named, *task.starters]
         for key, task in tasks.items()
     }
     if isinstance(spec, str):
         name = spec.lower()
-        if fits := tuple[TaskName, ...](key for key in tasks if name in names[key]):
+        if fits := tuple(key for key in tasks if name in names[key]):
             return Choice(name, spec, name, fits, trained_on=())
     path = Path(spec)
     if in_run := split_run(spec):
@@ -172,7 +164,7 @@ def _choice(spec: str | Path, tasks: dict[TaskName, Task]) -> Choice:
         hint = unknown("algorithm", str(spec), (name for own in names.values() for name in own))
         raise UsageError(f"{hint} It can also be a run, RUN:ID, or a folder of components.")
     needs = {key: list(map(component_name, task.components)) for key, task in tasks.items()}
-    if not (fits := tuple[TaskName, ...](key for key in tasks if held.issuperset(needs[key]))):
+    if not (fits := tuple(key for key in tasks if held.issuperset(needs[key]))):
         listing = " or ".join(f"{key} ({', '.join(own)})" for key, own in needs.items())
         raise UsageError(
             f"{spec} does not have the components of a built-in task: {listing}. For a task of"
@@ -194,20 +186,22 @@ def _within(stated: str, choices: Sequence[Choice]) -> list[Choice]:
     return [replace(choice, tasks=(task,)) for choice in choices]
 
 
-def _task(choices: Sequence[Choice], problems: Sequence[str]) -> TaskName:
-    bound: dict[TaskName, str] = {c.tasks[0]: c.name for c in choices if len(c.tasks) == 1}
+def _task(choices: Sequence[Choice], problems: Sequence[str]) -> str:
+    bound = {c.tasks[0]: c.name for c in choices if len(c.tasks) == 1}
     if len(bound) > 1:
+        one, other, *_ = sorted(bound)
         raise UsageError(
-            f"{bound['constrained']} belongs to the constrained task and {bound['surrogate']} to"
-            " the surrogate task, whose budgets differ. Compare them separately."
+            f"{bound[one]} belongs to the {one} task and {bound[other]} to the {other} task, whose"
+            " budgets differ. Compare them separately."
         )
     benchmarks = [name for name in problems if not is_python(name)]
     with_constraints = [name for name in benchmarks if get_problem(name).n_constr]
-    if "surrogate" in bound and with_constraints:
-        raise UsageError(
-            f"{bound['surrogate']} belongs to the surrogate task, which does not handle the"
-            f" constraints of {with_constraints[0]}. Its suites are dtlz and uf."
-        )
-    if bound:
-        return next(iter(bound))
-    return "constrained" if with_constraints or len(benchmarks) < len(problems) else "surrogate"
+    for task, name in bound.items():
+        if with_constraints and not PROTOCOLS[task].handles_constraints:
+            raise UsageError(
+                f"{name} belongs to the {task} task, which does not handle the constraints of"
+                f" {with_constraints[0]}. Its suites are dtlz and uf."
+            )
+        return task
+    needed = bool(with_constraints) or len(benchmarks) < len(problems)
+    return next(task for task, its in PROTOCOLS.items() if its.handles_constraints == needed)

@@ -1,6 +1,5 @@
 """`export`: an algorithm as a package that needs nothing from us."""
 
-import importlib
 import logging
 import os
 import shutil
@@ -15,7 +14,7 @@ from ...core.errors import UsageError, unknown
 from ...core.task_info import TaskInfo, TaskRef
 from ...evaluation.validation import component_name
 from ...sandbox.workers.pool import LocalPool
-from ...tasks.registry import BUILT_IN, PROBLEM_OPTIONS, task_ref
+from ...tasks.registry import BUILT_IN, PROBLEM_OPTIONS, factory_of, task_ref
 from ..algorithms import resolve, split_run
 from ..loop import BackgroundLoop
 from ..resources import locate_task
@@ -93,7 +92,7 @@ def _built_in_task(algorithm: str | Path) -> str:
     files = {path.name.lower() for path in Path(algorithm).glob("*")}
     known, fitting = set(), []
     for name in BUILT_IN:
-        task = importlib.import_module(f"...tasks.{name}.task", __package__).make_task()
+        task = factory_of(name)()
         known |= (own := {*task.starters, *task.named})
         wanted = {f"{component_name(spec)}.py" for spec in task.components}
         if str(algorithm).lower() in own or wanted <= files:

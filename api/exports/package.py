@@ -25,13 +25,20 @@ from ...evaluation.source import imported_modules
 from ...sandbox import codec, seeding
 from ...sandbox.workers.worker import Json
 from ...tasks.moea import adapter
-from ...tasks.registry import BUILT_IN
+from ...tasks.registry import BUILT_IN, folder_of
 from ..algorithms import write_folder
 from .own_loop import OURS, Detached
 
 _BUILT_IN_LOOPS = {f"{OURS}.tasks.{name}.loop": name for name in BUILT_IN}
 _JINJA = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    loader=jinja2.ChoiceLoader(
+        [
+            jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+            jinja2.PrefixLoader(
+                {name: jinja2.FileSystemLoader(folder_of(name) / "templates") for name in BUILT_IN}
+            ),
+        ]
+    ),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     keep_trailing_newline=True,
@@ -78,7 +85,7 @@ class Packager:
         preload = [name for name in task.preload if name.partition(".")[0] in used]
         names = {"components": algorithm.components, "neighbours": neighbours, "preload": preload}
         _render(runtime / "runner.py", **names)
-        _render(folder / "__init__.py", f"{self._kind}.py", **facts)
+        _render(folder / "__init__.py", f"{self._kind}/package.py", **facts)
         libraries = _libraries(folder, neighbours)  # now with the runner's own
         requirements, unlisted = _distributions(libraries)
         (folder / "requirements.txt").write_text("".join(f"{line}\n" for line in requirements))

@@ -9,7 +9,13 @@ from dataclasses import replace
 from ...core.algorithm import Algorithm, Candidate, Evaluation, digest
 from ...core.archive import duplicate
 from ...core.errors import Fault, UsageError
-from ...core.evaluator import LEAST_TIME_LIMIT, STARTER_TIME_LIMIT, combine, default_time_limit
+from ...core.evaluator import (
+    LEAST_TIME_LIMIT,
+    STARTER_TIME_LIMIT,
+    combine,
+    default_time_limit,
+    time_limit,
+)
 from ...core.remeasurement import RESULT_FIELDS, Remeasurement, with_result
 from ...core.seeds import seeds
 from ...core.task_info import Measurement, Split, TaskInfo
@@ -95,7 +101,7 @@ class _Remeasuring:
                 await self._measure_all([heir], limit)
 
     async def _one(self, code: Algorithm, split: Split, seed: int, default: float) -> Measurement:
-        limit = self._settings.time_limit or self._now.time_limit or default
+        limit = time_limit(self._settings, self._now, default)
         return await self._run.measure(self._place, code, split, seed, limit, task_info=self._now)
 
     def _default_time_limit(self) -> float | None:

@@ -50,6 +50,9 @@ LANGCHAIN_PROVIDERS: dict[str, str | None] = {
 )
 """With the variable of each one's key. None leaves the integration to find its credentials."""
 
+PROVIDERS = (*DIALECTS, RELAY, *LANGCHAIN_PROVIDERS)
+"""What can stand before the colon of a model's name."""
+
 CHOICES = (
     f"Give --model as {', '.join(f'{provider}:NAME' for provider in DIALECTS)}, "
     "a NAME with --base-url for any OpenAI-compatible server, "
@@ -98,7 +101,7 @@ def split_model(model: str) -> tuple[str | None, str]:
     """Only a known provider is split off, since a bare name may hold a colon too."""
     prefix, colon, rest = model.strip().partition(":")
     provider = prefix.lower()
-    if colon and provider in (*DIALECTS, RELAY, *LANGCHAIN_PROVIDERS):
+    if colon and provider in PROVIDERS:
         return provider, rest.strip()
     return None, model
 
@@ -107,7 +110,7 @@ def _no_provider(model: str) -> UsageError:
     prefix, colon, _ = model.partition(":")
     if not colon:
         return UsageError(f"The model {model!r} names no provider. {CHOICES}")
-    error = unknown("provider", prefix, [*DIALECTS, RELAY, *LANGCHAIN_PROVIDERS])
+    error = unknown("provider", prefix, PROVIDERS)
     return UsageError(f"{error} A name without a provider needs --base-url.")
 
 

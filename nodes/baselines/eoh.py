@@ -8,7 +8,7 @@ from ...core.seeds import draws
 from ..runtime.context import RunContext
 from ..state import SearchState
 from ..update_archive import end_phase
-from .rewrite import planned
+from .plans import planned
 
 
 async def draw_parents(state: SearchState, run: RunContext) -> SearchState:

@@ -13,7 +13,8 @@ from ..offspring import place_of
 from ..runtime.context import RunContext
 from ..state import NicheState, OffspringState, OffspringUpdate, SearchState
 from ..update_archive import end_phase
-from .rewrite import planned, rewritten
+from .plans import planned
+from .rewrite import rewritten
 
 
 def operator_of(state: NicheState) -> str:

@@ -3,7 +3,7 @@
 from ...core.archive import ranked
 from ..runtime.context import RunContext
 from ..state import SearchState
-from .rewrite import planned
+from .plans import planned
 
 
 async def draw_parents(state: SearchState, run: RunContext) -> SearchState:

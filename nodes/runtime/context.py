@@ -15,7 +15,7 @@ from ...checkpoints.place import Place
 from ...checkpoints.records import Kind
 from ...core.algorithm import Algorithm, Candidate, Evaluation
 from ...core.errors import Fault
-from ...core.evaluator import LEAST_TIME_LIMIT, combine
+from ...core.evaluator import LEAST_TIME_LIMIT, combine, time_limit
 from ...core.questions import A, PromptContext, Question
 from ...core.seeds import draws
 from ...core.settings import Settings
@@ -92,8 +92,8 @@ class RunContext:
 
     def time_limit(self, state: Mapping[str, Any]) -> float:
         """CPU seconds for one pass over the training instances, in the state's phase."""
-        stated = self.settings(state["phase"]).time_limit or self.task_info.time_limit
-        return stated or state["default_time_limit"] or LEAST_TIME_LIMIT
+        default = state["default_time_limit"] or LEAST_TIME_LIMIT
+        return time_limit(self.settings(state["phase"]), self.task_info, default)
 
     def prompt_context(self, place: Place, state: Mapping[str, Any]) -> PromptContext:
         settings = self.settings(place.phase)

@@ -7,17 +7,17 @@ from pydantic import ValidationError
 
 from ...core.algorithm import Value
 from ...core.errors import UsageError
+from ...tasks.registry import PROTOCOLS
 
 COMPARISON = "comparison.json"
 
-TaskName = Literal["constrained", "surrogate"]
 Indicator = Literal["igd+", "hv"]
 Mark = Literal["+", "-", "="]
 """The marked algorithm is better than the first, worse than it, or not shown to differ."""
 
 
 class Conditions(Value):
-    task: TaskName
+    task: str
     indicator: Indicator
     runs: int
     evaluations: int
@@ -26,6 +26,10 @@ class Conditions(Value):
     seed: int
     time_limit: float
     """CPU seconds for one run of an algorithm made of components."""
+
+    @property
+    def population_noun(self) -> str:
+        return PROTOCOLS[self.task].population_noun
 
     @property
     def maximize(self) -> bool:

@@ -5,21 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.errors import UsageError
-from .data import Conditions, Figure, TaskName
+from ...tasks.registry import PROTOCOLS
+from .data import Conditions, Figure
 
 PAPER = "Semantics-Aware Bilevel Co-Evolution: Towards Automated Multicomponent Algorithm Design"
-PROTOCOLS: dict[TaskName, dict[str, int]] = {
-    "constrained": {"runs": 20, "evaluations": 30_000, "population": 100},
-    "surrogate": {"runs": 20, "evaluations": 200, "population": 50},
-}
-_TABLES: dict[TaskName, tuple[str, ...]] = {"constrained": ("II", "III"), "surrogate": ("IV", "V")}
 
 
 def figures(protocol: Conditions, problems: Sequence[str]) -> tuple[Figure, ...]:
     """Refuses a protocol or a problem for which the paper's figures would mislead."""
     if protocol.indicator != "igd+":
         raise UsageError("--published has figures for mw, ctp, dtlz and uf, and none for a file.")
-    for name, value in PROTOCOLS[protocol.task].items():
+    paper = PROTOCOLS[protocol.task]
+    for name, value in paper.defaults.items():
         if (own := getattr(protocol, name)) != value:
             raise UsageError(
                 f"--published needs the paper's protocol, in which --{name} is {value}, not {own}."
@@ -28,7 +25,7 @@ def figures(protocol: Conditions, problems: Sequence[str]) -> tuple[Figure, ...]
     rows = list(csv.DictReader(line for line in lines if not line.startswith("#")))
     found = []
     for problem in problems:
-        own = [r for r in rows if r["problem"] == problem and r["table"] in _TABLES[protocol.task]]
+        own = [r for r in rows if r["problem"] == problem and r["table"] in paper.tables]
         if not own:
             raise UsageError(
                 f"--published has no figures for {problem} with algorithms of the {protocol.task}"

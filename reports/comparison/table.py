@@ -28,10 +28,9 @@ class Column:
 
 def caption(protocol: Conditions) -> str:
     indicator = "Hypervolume, higher" if protocol.maximize else "IGD+, lower"
-    size = "population" if protocol.task == "constrained" else "starting sample"
     return (
         f"{indicator} is better: mean (sd) of {_runs(protocol.runs)}."
-        f" {protocol.evaluations:,} evaluations, {size} {protocol.population}."
+        f" {protocol.evaluations:,} evaluations, {protocol.population_noun} {protocol.population}."
     )
 
 

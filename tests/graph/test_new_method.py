@@ -1,14 +1,16 @@
 """A whole new method in one file, as docs/architecture.md describes: a hill climber."""
 
+from dataclasses import replace
 from itertools import count
 
+import pytest
 from scripted import reply, search
 
 from stable_aad import api
 from stable_aad.core.methods import METHODS
 from stable_aad.core.methods.method import Method
 from stable_aad.graph.baselines import one_level, one_variation
-from stable_aad.nodes.baselines.rewrite import planned
+from stable_aad.nodes.baselines.plans import planned
 from stable_aad.nodes.update_archive import update_archive
 from stable_aad.nodes.variation import mutate
 
@@ -51,3 +53,13 @@ def test_a_method_in_one_file_runs_replays_and_reports(tmp_path, monkeypatch):
     assert "look" in [point.node for point in api.history(summary.folder)]
     assert api.replay(summary.folder).matches
     assert "a step from the best" in api.report(summary.folder).read_text()
+
+
+@pytest.mark.parametrize(
+    ("stages", "message"),
+    [({"draw_parents": 3}, "lacks look"), (CLIMB.stages | {"select": 2}, "select .* has 1")],
+)
+def test_a_mistake_in_the_stages_is_named(monkeypatch, stages, message):
+    monkeypatch.setitem(METHODS, CLIMB.name, replace(CLIMB, stages=stages))
+    with pytest.raises(ValueError, match=message):
+        api.build_graph(method="climb")
