@@ -59,8 +59,8 @@ def resolve_all(specs: Iterable[str | Path], task_info: TaskInfo) -> dict[str, A
     for spec in specs:
         name = Path(spec).absolute().name
         parts = {
-            role: Component(code=part.code.lstrip("\n"), idea=part.idea)
-            for role, part in resolve(spec, task_info).components.items()
+            component: Component(code=part.code.lstrip("\n"), idea=part.idea)
+            for component, part in resolve(spec, task_info).components.items()
         }
         found[f"{name} ({len(found) + 1})" if name in found else name] = Algorithm(components=parts)
     return found

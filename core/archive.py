@@ -59,7 +59,7 @@ def duplicate(child: Candidate, of: str) -> Candidate:
 def spread(algorithms: Mapping[str, Algorithm], count: int) -> dict[str, Algorithm]:
     """Up to `count` algorithms that repeat each other's components as little as possible."""
     hashes = {
-        name: [(role, part.code_hash) for role, part in algorithm.components.items()]
+        name: [(component, part.code_hash) for component, part in algorithm.components.items()]
         for name, algorithm in algorithms.items()
     }
     uses: Counter[tuple[str, str]] = Counter()

@@ -52,7 +52,7 @@ class TaskInfo(Value):
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(role.name for role in self.components)
+        return tuple(info.name for info in self.components)
 
     def loss(self, fitness: float) -> float:
         return -fitness if self.maximize else fitness

@@ -158,7 +158,7 @@ class TaskClient:
     async def run(self, workers: Executor, job: Json, what: str) -> Measurement:
         """A measurement by this client's workers, or by those of `workers_for`."""
         running = workers.run({**job, "fingerprint": self._fingerprint})
-        what += ". The time limit does not cover the task's own oracle and score, which may hang"
+        what += ". If this never ends, look at the task's oracle and score, which have no limit"
         try:
             reply = MeasureReply.model_validate(await self._patience.wait(running, what))
         except UsageError as error:  # the task loaded once, so it has been broken since

@@ -22,7 +22,7 @@ from .wording import without_wording
 
 def describe(loaded: Loaded) -> TaskInfo:
     """All but the calibration."""
-    task, roles = loaded.task, []
+    task, infos = loaded.task, []
     check_preload(task, loaded.folder)
     _check_patches(loaded)
     for spec in task.components:
@@ -30,12 +30,12 @@ def describe(loaded: Loaded) -> TaskInfo:
         where = f"The starting code of `{name}`"
         start = None if spec.start is None else _component(loaded, name, spec.start, where)
         signature, purpose = spec.signature.strip(), inspect.cleandoc(spec.purpose)
-        roles.append(ComponentInfo(name=name, signature=signature, purpose=purpose, start=start))
-    names = [role.name for role in roles]
+        infos.append(ComponentInfo(name=name, signature=signature, purpose=purpose, start=start))
+    names = [info.name for info in infos]
     starters = {key: _algorithm(loaded, names, key, parts) for key, parts in task.starters.items()}
     named = {key: _algorithm(loaded, names, key, parts) for key, parts in task.named.items()}
-    starts = {role.name: role.start for role in roles if role.start}
-    own = {"start": Algorithm(components=starts)} if len(starts) == len(roles) else {}
+    starts = {info.name: info.start for info in infos if info.start}
+    own = {"start": Algorithm(components=starts)} if len(starts) == len(infos) else {}
     keys = [key.lower() for key in [*own, *starters, *named]]
     if twice := next((key for key in keys if keys.count(key) > 1), None):
         why = " The components' own starting code goes by that name." if twice in own else ""
@@ -43,7 +43,7 @@ def describe(loaded: Loaded) -> TaskInfo:
     return TaskInfo(
         name=loaded.name,
         description=inspect.cleandoc(task.description),
-        components=tuple(roles),
+        components=tuple(infos),
         starters={**own, **starters},
         named=named,
         train=tuple(name for name, _ in loaded.splits["train"]),

@@ -74,7 +74,7 @@ class InstanceRun:
 
     def score(self) -> float:
         try:
-            return self._number(self._judge("score", self._task.score))
+            return self._number(self._on_solution("score", self._task.score))
         except TaskError:
             solution = self._solution.copy()
             if solution is None and self._task.oracle is None:
@@ -85,7 +85,7 @@ class InstanceRun:
 
     def sketch(self) -> Any:
         assert self._task.sketch
-        return self._json("sketch", self._judge("sketch", self._task.sketch))
+        return self._json("sketch", self._on_solution("sketch", self._task.sketch))
 
     def _answer(self, received: Received) -> bytes:
         assert self._task.oracle
@@ -121,13 +121,13 @@ class InstanceRun:
         if self._empty_batches > oracle.budget + _SPARE_EMPTY_BATCHES:
             raise Failure("budget", "The code kept asking to evaluate no points.")
 
-    def _judge(self, role: str, function: Callable[..., Any]) -> Any:
+    def _on_solution(self, field: str, function: Callable[..., Any]) -> Any:
         arguments = [fresh(self._instance), self._solution.copy()]
         if self._task.oracle:
             arguments.append([(query.copy(), codec.decode(raw)) for query, raw in self._history])
-        return self._call(role, lambda: function(*arguments, **fresh(self._calibration)))
+        return self._call(field, lambda: function(*arguments, **fresh(self._calibration)))
 
-    def _call(self, role: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    def _call(self, field: str, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return function(*arguments)
         except InvalidSolution as error:
@@ -135,9 +135,9 @@ class InstanceRun:
         except UsageError as error:
             raise TaskError(str(error)) from None
         except BaseException as error:
-            hint = _BLAME if role in ("score", "oracle") else ""
+            hint = _BLAME if field in ("score", "oracle") else ""
             hint = _PATHS if isinstance(error, FileNotFoundError) else hint
-            heading = f"The task's `{role}` failed on instance {self.name}."
+            heading = f"The task's `{field}` failed on instance {self.name}."
             raise TaskError(f"{heading}\n{user_traceback(error)}\n{hint}".strip()) from None
 
     def _number(self, score: Any) -> float:
@@ -151,12 +151,12 @@ class InstanceRun:
             f"but must give a finite number. {_BLAME}"
         )
 
-    def _json(self, role: str, value: Any) -> Any:
+    def _json(self, field: str, value: Any) -> Any:
         try:
             return json.loads(json.dumps(value, allow_nan=False, default=_listed))
         except (TypeError, ValueError) as error:
             raise TaskError(
-                f"The task's `{role}` must give JSON data, but on instance {self.name}: {error}"
+                f"The task's `{field}` must give JSON data, but on instance {self.name}: {error}"
             ) from None
 
 

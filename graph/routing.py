@@ -5,7 +5,7 @@ from typing import Any, Literal
 from langgraph.types import Send
 
 from ..checkpoints.place import Place
-from ..nodes.offspring import newborn
+from ..nodes.offspring import initial_state
 from ..nodes.state import OffspringState, SearchState
 from .edits import edited, seal
 
@@ -23,7 +23,7 @@ def whose_turn(state: SearchState) -> str:
 def each_offspring(state: SearchState) -> list[Send]:
     """One subgraph for each plan, all at once."""
     search: dict[str, Any] = {"edited_search": dict(state) if edited(state) else None}
-    children = (newborn(plan, state) | search for plan in state["plans"])
+    children = (initial_state(plan, state) | search for plan in state["plans"])
     return [
         Send("offspring", child | {"seal": seal(child, Place(state["phase"], "born", child["id"]))})
         for child in children

@@ -45,7 +45,7 @@ NEW_OFFSPRING: OffspringUpdate = {
 }
 
 
-def newborn(plan: Plan, state: Mapping[str, Any]) -> dict[str, Any]:
+def initial_state(plan: Plan, state: Mapping[str, Any]) -> dict[str, Any]:
     """The state that an offspring's subgraph begins with."""
     shared = ("phase", "level", "archive", "used", "default_time_limit", "scale")
     return {**NEW_OFFSPRING, **plan, **{key: state[key] for key in shared if key in state}}

@@ -78,6 +78,7 @@ class SearchState(OffspringOutput, total=False):
     best_fitness: float | None
     """That of the archive's best measured algorithm."""
     outlook: NextPhase
+    """What the settings say of the next phase. Stored checkpoints fix the key's name."""
     parents: list[str]
     cluster_counts: list[int]
     """k for whole algorithms, or for each component space."""

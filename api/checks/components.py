@@ -43,7 +43,7 @@ async def without_code(runner: CheckRunner) -> None:
     )
     runner.limit = min(runner.limit, _PROBE_SECONDS)
     partial = stand_in.replacing(
-        {role.name: role.start for role in runner.task_info.components if role.start}
+        {info.name: info.start for info in runner.task_info.components if info.start}
     )
     if not runner.errors and await _calls(runner, partial):
         await _wrong_results(runner, partial)
@@ -52,15 +52,15 @@ async def without_code(runner: CheckRunner) -> None:
 async def _calls(runner: CheckRunner, base: Algorithm) -> bool:
     """Whether any component is called. Each must be, with the arguments of its signature."""
     unused = []
-    for role in runner.task_info.components:
+    for info in runner.task_info.components:
         outcome = await runner.measure(
-            base.replacing({role.name: stand_ins.raising(role)}), "train"
+            base.replacing({info.name: stand_ins.raising(info)}), "train"
         )
         if not outcome.cause:
-            unused.append(role.name)
-        elif f"TypeError: {role.name}()" in outcome.error:
+            unused.append(info.name)
+        elif f"TypeError: {info.name}()" in outcome.error:
             runner.fail(
-                f"`solve` must call `{role.name}` as a model is told, {role.signature}", outcome
+                f"`solve` must call `{info.name}` as a model is told, {info.signature}", outcome
             )
     some = len(unused) < len(runner.task_info.components)
     for name in unused:
@@ -101,14 +101,14 @@ async def _dependence(
 
 async def _wrong_results(runner: CheckRunner, base: Algorithm) -> None:
     """A model's mistake must fail that design, and not the task."""
-    for role in runner.task_info.components:
+    for info in runner.task_info.components:
         for value in _WRONG:
-            algorithm = base.replacing({role.name: stand_ins.returning(role, value)})
+            algorithm = base.replacing({info.name: stand_ins.returning(info, value)})
             outcome = await runner.measure(algorithm, "trial")
             if outcome.cause == "task" and outcome.error not in runner.errors:
                 runner.tell(
                     "warning",
-                    f"If `{role.name}` returns {value}, the task's own code fails, which would"
+                    f"If `{info.name}` returns {value}, the task's own code fails, which would"
                     f" pause a run.\n{outcome.error}",
                 )
                 break

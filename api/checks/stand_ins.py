@@ -12,20 +12,20 @@ from ...core.task_info import ComponentInfo, TaskInfo
 CALLED = "A stand-in was called"
 
 
-def raising(role: ComponentInfo) -> Component:
+def raising(info: ComponentInfo) -> Component:
     """It takes the arguments that the signature promises a model, and ends the attempt.
 
     It exits, so that an `except Exception` in `solve` does not hide the call.
     """
-    return _module(role, f"raise SystemExit({CALLED!r})")
+    return _module(info, f"raise SystemExit({CALLED!r})")
 
 
 def all_raising(task_info: TaskInfo) -> Algorithm:
-    return Algorithm(components={role.name: raising(role) for role in task_info.components})
+    return Algorithm(components={info.name: raising(info) for info in task_info.components})
 
 
-def returning(role: ComponentInfo, value: str) -> Component:
-    return _module(role, f"return {value}")
+def returning(info: ComponentInfo, value: str) -> Component:
+    return _module(info, f"return {value}")
 
 
 def variants(algorithm: Algorithm, count: int) -> Iterator[Algorithm]:
@@ -40,8 +40,8 @@ def variants(algorithm: Algorithm, count: int) -> Iterator[Algorithm]:
             yield algorithm.replacing(changed)
 
 
-def _module(role: ComponentInfo, body: str) -> Component:
-    return Component(code=f"def {role.name}({_parameters(role.signature)}):\n    {body}\n")
+def _module(info: ComponentInfo, body: str) -> Component:
+    return Component(code=f"def {info.name}({_parameters(info.signature)}):\n    {body}\n")
 
 
 def _parameters(signature: str) -> str:

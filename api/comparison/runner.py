@@ -40,7 +40,7 @@ class Stored(Value):
         return all(old <= new for old, new in zip(self.limits, limits, strict=True))
 
 
-class Edition(Value):
+class SuiteVersion(Value):
     """The problems as stored runs knew them. `task_info` holds their costly boxes."""
 
     id: str
@@ -59,13 +59,13 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Venue:
+class LoadedSuite:
     """The task at one population size. Workers start when they are first needed."""
 
     task_info: TaskInfo
     client: TaskClient
     competitor_workers: Executor
-    edition: str
+    version: str
 
 
 class Runner:
@@ -77,15 +77,15 @@ class Runner:
         self._plan, self._settings = plan, settings
         self._resources, self._results = resources, results
         self._trusted = not any(isinstance(choice.source, Path) for choice in plan.choices)
-        self._venues: dict[int, Venue] = {}
-        self._base = self._venue(plan.protocol.population).task_info
+        self._suites: dict[int, LoadedSuite] = {}
+        self._base = self._load(plan.protocol.population).task_info
         self._entered = [self._enter(choice) for choice in plan.choices]
         self.problems = self._base.holdout
         self.entrants = [entrant for entrant, _ in self._entered]
         if plan.protocol.indicator == "hv" and resources.wait(self._has_moved()):
             _log.info("Beginning anew, because a stored run now scores differently.")
             size = plan.protocol.population
-            self._base = self._describe(size, self._venues[size].client, None).task_info
+            self._base = self._describe(size, self._suites[size].client, None).task_info
 
     def jobs(self) -> list[Job]:
         return [
@@ -102,7 +102,7 @@ class Runner:
         problem: list[object] = [name]
         if protocol.indicator == "hv":  # a file can be edited, and with it the scale
             sizes = (protocol.population, entrant.population)
-            problem += [self._venues[size].edition for size in sizes]
+            problem += [self._suites[size].version for size in sizes]
         return digest([rules, problem, entrant.code_hash, entrant.population, job.seed])
 
     def stored(self, job: Job) -> Outcome | None:
@@ -126,14 +126,18 @@ class Runner:
             for task in tasks:
                 task.cancel()
 
-    def _venue(self, population: int) -> Venue:
-        if population not in self._venues:
+    def _load(self, population: int) -> LoadedSuite:
+        if population not in self._suites:
             ref = self._plan.ref(population)
             client = self._resources.client(ref, self._settings, trusted=self._trusted)
-            self._describe(population, client, self._results.get(self._key_of(population), Edition))
-        return self._venues[population]
+            self._describe(
+                population, client, self._results.get(self._key_of(population), SuiteVersion)
+            )
+        return self._suites[population]
 
-    def _describe(self, population: int, client: TaskClient, old: Edition | None) -> Venue:
+    def _describe(
+        self, population: int, client: TaskClient, old: SuiteVersion | None
+    ) -> LoadedSuite:
         examining = client.examine(old and old.task_info, old and old.inputs)
         task_info, changes = self._resources.wait(examining)
         if changes and population == self._plan.protocol.population:
@@ -141,14 +145,14 @@ class Runner:
         name = old.id if old and not changes else secrets.token_hex(8)
 
         def keep(inputs: Inputs) -> None:
-            edition = Edition(id=name, task_info=task_info, inputs=inputs)
-            self._results.put(self._key_of(population), edition)
+            version = SuiteVersion(id=name, task_info=task_info, inputs=inputs)
+            self._results.put(self._key_of(population), version)
 
         keep(client.inputs)
         client.on_inputs = keep
         workers = client.workers_for("stable_aad.evaluation.competitor_worker:CompetitorWorker")
-        self._venues[population] = Venue(task_info, client, workers, name)
-        return self._venues[population]
+        self._suites[population] = LoadedSuite(task_info, client, workers, name)
+        return self._suites[population]
 
     def _key_of(self, population: int) -> str:
         ref = self._plan.ref(population)
@@ -173,7 +177,7 @@ class Runner:
         else:
             code = resolve(source, self._base)
             code_hash = code.code_hash
-        self._venue(population)
+        self._load(population)
         entrant = Entrant(
             name=choice.name,
             source=choice.given,
@@ -192,12 +196,12 @@ class Runner:
         return limits if isinstance(job.code, Algorithm) else ()
 
     async def _measure(self, job: Job) -> Measurement:
-        venue, protocol = self._venues[job.entrant.population], self._plan.protocol
+        loaded, protocol = self._suites[job.entrant.population], self._plan.protocol
         # Under hypervolume, only the sketch tells no feasible point from none inside the box.
         where = {"only": job.problem, "sketch": protocol.indicator == "hv"}
         if isinstance(job.code, Algorithm):
-            task_info = venue.task_info.model_copy(update={"calibration": self._base.calibration})
-            return await venue.client.measure(
+            task_info = loaded.task_info.model_copy(update={"calibration": self._base.calibration})
+            return await loaded.client.measure(
                 task_info,
                 job.code,
                 "holdout",
@@ -207,7 +211,7 @@ class Runner:
                 **where,
             )
         order = {"name": job.code, "seed": job.seed, "calibration": self._calibration(job), **where}
-        return await venue.client.run(venue.competitor_workers, order, job.code)
+        return await loaded.client.run(loaded.competitor_workers, order, job.code)
 
     def _outcome(self, seed: int, measurement: Measurement) -> Outcome:
         run = {"seed": seed, "cpu_seconds": measurement.cpu_seconds}

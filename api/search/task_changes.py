@@ -71,9 +71,11 @@ def in_words(changes: list[str]) -> str:
 
 def reworded(stored: TaskInfo, now: TaskInfo) -> TaskInfo:
     """The stored task in today's words. Its starting algorithms are part of the record."""
-    purposes = {role.name: role.purpose for role in now.components}
-    roles = tuple(r.model_copy(update={"purpose": purposes[r.name]}) for r in stored.components)
-    return stored.model_copy(update={"description": now.description, "components": roles})
+    purposes = {info.name: info.purpose for info in now.components}
+    components = tuple(
+        r.model_copy(update={"purpose": purposes[r.name]}) for r in stored.components
+    )
+    return stored.model_copy(update={"description": now.description, "components": components})
 
 
 def difference(stored: Measurement, again: Measurement) -> str | None:

@@ -53,7 +53,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def bench(folder):
+def ready(folder):
     path = write_task(
         folder,
         SIMULATED,
@@ -72,17 +72,17 @@ def bench(folder):
         yield running
 
 
-def test_instances_are_prepared_and_revealed(bench):
+def test_instances_are_prepared_and_revealed(ready):
     text = "assert list(x['instance']) == ['n']\nreturn x['instance']['n']"
-    assert bench.run(text, seed=1).scores == (11, 21)
-    assert bench.run(text, seed=1, only=1).scores == (21,)
-    assert bench.run(text, split="trial").scores == (10,)
-    assert bench.run(text, split="holdout").scores == (30,) * 8
+    assert ready.run(text, seed=1).scores == (11, 21)
+    assert ready.run(text, seed=1, only=1).scores == (21,)
+    assert ready.run(text, split="trial").scores == (10,)
+    assert ready.run(text, split="holdout").scores == (30,) * 8
 
 
-def test_each_instance_gets_a_new_generator_from_the_seed(bench):
-    first, second = bench.run("return x['rng'].random()", seed=7).scores
-    assert first == second != bench.run("return x['rng'].random()", seed=8).scores[0]
+def test_each_instance_gets_a_new_generator_from_the_seed(ready):
+    first, second = ready.run("return x['rng'].random()", seed=7).scores
+    assert first == second != ready.run("return x['rng'].random()", seed=8).scores[0]
 
 
 @pytest.mark.parametrize(
@@ -106,39 +106,39 @@ def test_a_candidate_cannot_draw_what_the_task_drew_from_the_same_seed(tmp_path,
             assert min(running.run("return x.random((5, 30))", seed=seed).scores) > 1
 
 
-def test_calibration_reaches_the_score_and_the_sketch(bench):
-    result = bench.run("return 'offset'", sketch=True)
+def test_calibration_reaches_the_score_and_the_sketch(ready):
+    result = ready.run("return 'offset'", sketch=True)
     assert (result.scores, result.sketches) == ((10, 20), ({"at": [10]}, {"at": [20]}))
-    assert bench.run("return 'offset'", split="trial").scores == (10,)
-    assert bench.run("return 'offset'").sketches == ()
+    assert ready.run("return 'offset'", split="trial").scores == (10,)
+    assert ready.run("return 'offset'").sketches == ()
 
 
-def test_calibration_is_reused_for_the_same_task_only(bench, folder):
+def test_calibration_is_reused_for_the_same_task_only(ready, folder):
     calls = (folder / "calibrated").read_text()
-    stored = bench.task_info.model_copy(update={"calibration": {"train": [{"offset": 1}] * 2}})
-    assert asyncio.run(bench.client.examine(stored, None)) == (stored, [])
+    stored = ready.task_info.model_copy(update={"calibration": {"train": [{"offset": 1}] * 2}})
+    assert asyncio.run(ready.client.examine(stored, None)) == (stored, [])
     assert (folder / "calibrated").read_text() == calls
     other = stored.model_copy(update={"fingerprint": "other"})
-    assert asyncio.run(bench.client.examine(other, None)) == (bench.task_info, ["mine.py"])
+    assert asyncio.run(ready.client.examine(other, None)) == (ready.task_info, ["mine.py"])
 
 
-def test_nothing_edits_the_history(bench):
+def test_nothing_edits_the_history(ready):
     text = "x['oracle']([1])[0] = 99\nx['oracle']([2, 2])\nreturn 'sum'"
-    assert bench.run(text).scores == (1 + 20 + 2 + 40,) * 2
+    assert ready.run(text).scores == (1 + 20 + 2 + 40,) * 2
 
 
-def test_the_oracle_can_run_a_program_on_the_declared_files(bench):
-    assert bench.run("return x['oracle'](['program'])").scores == (5, 5)
+def test_the_oracle_can_run_a_program_on_the_declared_files(ready):
+    assert ready.run("return x['oracle'](['program'])").scores == (5, 5)
 
 
-def test_the_oracles_time_is_not_charged(bench):
+def test_the_oracles_time_is_not_charged(ready):
     """It takes longer than the wall limit for this CPU limit."""
-    assert bench.run("x['oracle'](['slow'])\nreturn 1", limit=0.05, only=0).scores == (1,)
+    assert ready.run("x['oracle'](['slow'])\nreturn 1", limit=0.05, only=0).scores == (1,)
 
 
-def test_a_longer_split_gets_more_time(bench):
+def test_a_longer_split_gets_more_time(ready):
     text = "import time\nend = time.process_time() + 0.04\nwhile time.process_time() < end: pass"
-    result = bench.run(f"{text}\nreturn 0", split="holdout", limit=0.2)
+    result = ready.run(f"{text}\nreturn 0", split="holdout", limit=0.2)
     assert result.cause is None
     assert result.cpu_seconds > 0.2
 
@@ -154,8 +154,8 @@ def test_a_longer_split_gets_more_time(bench):
         ("x['oracle']([float('nan')])", "invalid", "A query has NaN"),
     ],
 )
-def test_misusing_the_oracle_fails_the_candidate(bench, text, cause, words):
-    result = bench.run(text)
+def test_misusing_the_oracle_fails_the_candidate(ready, text, cause, words):
+    result = ready.run(text)
     assert result.cause == cause
     assert words in result.error
 
@@ -167,9 +167,9 @@ def test_misusing_the_oracle_fails_the_candidate(bench, text, cause, words):
         ("return 'good'", "gave 'good' on instance 1, but must give a finite number"),
     ],
 )
-def test_the_tasks_own_failure_blames_no_candidate(bench, text, words):
+def test_the_tasks_own_failure_blames_no_candidate(ready, text, words):
     with pytest.raises(TaskError, match=f"(?s){words}"):
-        bench.run(text)
+        ready.run(text)
 
 
 def test_workers_agree_on_instances_that_were_made_without_a_seed(tmp_path):
@@ -177,10 +177,10 @@ def test_workers_agree_on_instances_that_were_made_without_a_seed(tmp_path):
     score = "lambda instance, solution: os.getpid() if instance is None else solution"
     path = write_task(tmp_path, "import os, random", train=f"[*{made}, None]", score=score)
 
-    async def many(bench, task_info):
+    async def many(ready, task_info):
         code = algorithm(body("import time\ntime.sleep(0.01)\nreturn x"))
         return await asyncio.gather(
-            *(bench.measure(task_info, code, "train", 0, 9) for _ in range(6))
+            *(ready.measure(task_info, code, "train", 0, 9) for _ in range(6))
         )
 
     with Running(path, workers=2) as running:
@@ -190,11 +190,11 @@ def test_workers_agree_on_instances_that_were_made_without_a_seed(tmp_path):
 
 
 def test_a_task_that_changed_is_not_measured(tmp_path):
-    with Running(write_task(tmp_path)) as bench:
-        asyncio.run(bench.client.close())
+    with Running(write_task(tmp_path)) as ready:
+        asyncio.run(ready.client.close())
         write_task(tmp_path, train="[3.0, 4.0]")
         with pytest.raises(TaskError, match="has changed"):
-            bench.run("return x")
+            ready.run("return x")
 
 
 def test_the_child_gets_what_solve_needs_and_no_more(tmp_path):
@@ -233,10 +233,10 @@ def test_the_child_gets_what_solve_needs_and_no_more(tmp_path):
         assert b"steps" in held and b"hidden" not in held
         return x.size if isinstance(x, shared.Shape) else 0
     """
-    with Running(write_task(tmp_path, preamble, solve="solve", score=score, **fields)) as bench:
-        result = bench.run(text)
+    with Running(write_task(tmp_path, preamble, solve="solve", score=score, **fields)) as ready:
+        result = ready.run(text)
         assert result.scores == (104,), result.error
-        result = bench.run("pass")
+        result = ready.run("pass")
         assert (result.cause, result.error) == ("invalid", "f must return a number")
 
 

@@ -59,7 +59,7 @@ WEARING = """
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory):
+def ready(tmp_path_factory):
     path = write_task(
         tmp_path_factory.mktemp("changing"),
         CHANGING,
@@ -76,25 +76,25 @@ def bench(tmp_path_factory):
         yield running
 
 
-def test_only_the_oracles_changes_last_and_only_for_one_run(bench):
+def test_only_the_oracles_changes_last_and_only_for_one_run(ready):
     for seed in range(3):
-        result = bench.run("return [x[0], x[1](0), x[1](0)]", seed=seed, sketch=True)
+        result = ready.run("return [x[0], x[1](0), x[1](0)]", seed=seed, sketch=True)
         assert result.scores == (1201,)
         assert result.sketches == ([201.25, [11, 101, 201], [0.5]],)
 
 
 @pytest.mark.parametrize("query", ["np.array([np.nan])", "np.ma.array([1.0], mask=True)"])
-def test_a_masked_score_fails_the_candidate_that_sent_nan(bench, query):
-    result = bench.run(f"import numpy as np\nx[1]({query})\nreturn 'masked'")
+def test_a_masked_score_fails_the_candidate_that_sent_nan(ready, query):
+    result = ready.run(f"import numpy as np\nx[1]({query})\nreturn 'masked'")
     assert (result.cause, result.error) == (
         "invalid",
         "A query has NaN, infinity or a vast number.",
     )
 
 
-def test_a_masked_score_without_such_a_cause_is_the_tasks_fault(bench):
+def test_a_masked_score_without_such_a_cause_is_the_tasks_fault(ready):
     with pytest.raises(TaskError, match="must give a finite number"):
-        bench.run("return 'masked array'")
+        ready.run("return 'masked array'")
 
 
 @dataclass(slots=True)
@@ -174,11 +174,11 @@ def test_a_competitor_starts_from_the_original_problem_too(tmp_path):
     (path := tmp_path / "wearing.py").write_text(dedent(WEARING))
     options = {"train": ["mw1"], "holdout": [str(path)], "evaluations": 40, "size": 20}
 
-    async def twice(bench, task_info):
-        referee = bench.workers_for("stable_aad.evaluation.competitor_worker:CompetitorWorker")
+    async def twice(ready, task_info):
+        referee = ready.workers_for("stable_aad.evaluation.competitor_worker:CompetitorWorker")
         job = {"name": "nsga2", "only": 0, "seed": 0, "sketch": False}
         job["calibration"] = task_info.calibration["holdout"][0]
-        return [(await bench.run(referee, job, "nsga2")).scores for _ in range(2)]
+        return [(await ready.run(referee, job, "nsga2")).scores for _ in range(2)]
 
     with Running("constrained", options) as running:
         first, second = asyncio.run(twice(running.client, running.task_info))

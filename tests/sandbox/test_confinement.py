@@ -32,7 +32,7 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def bench(home):
+def ready(home):
     path = write_task(home, train="[1.0]", files="['data.txt']")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPENAI_API_KEY", SECRET)
@@ -48,8 +48,8 @@ def bystander():
         yield process
 
 
-def refused(bench, text):
-    result = bench.run(f"import ctypes, fcntl, mmap, os, resource, socket\n{text}\nreturn 0")
+def refused(ready, text):
+    result = ready.run(f"import ctypes, fcntl, mmap, os, resource, socket\n{text}\nreturn 0")
     assert result.cause == "exception"
     assert "Components cannot" in result.error
 
@@ -70,9 +70,9 @@ def test_the_proof_finds_the_gaps_of_an_unconfined_child():
         assert any(deed in gap for gap in proof["gaps"]), deed
 
 
-def test_the_environment_holds_no_secret(bench):
+def test_the_environment_holds_no_secret(ready):
     text = f"import os\nreturn sum({SECRET!r} in value for value in os.environ.values())"
-    assert bench.run(text).scores == (0,)
+    assert ready.run(text).scores == (0,)
 
 
 @pytest.mark.parametrize(
@@ -93,27 +93,27 @@ def test_the_environment_holds_no_secret(bench):
         "os.chmod('data.txt', 0)",
     ],
 )
-def test_the_users_files_are_out_of_reach(bench, home, text):
-    refused(bench, text.format(home=home))
+def test_the_users_files_are_out_of_reach(ready, home, text):
+    refused(ready, text.format(home=home))
     assert (home / ".env").read_text() == f"KEY={SECRET}"
-    assert bench.run("return int(open('data.txt').read())").scores == (7,)
+    assert ready.run("return int(open('data.txt').read())").scores == (7,)
 
 
 @pytest.mark.parametrize("module", ["stable_aad.tasks.problems", "pymoo.problems.multi"])
-def test_benchmark_problems_cannot_be_imported(bench, module):
-    assert "is not available to components" in bench.run(f"import {module}").error
+def test_benchmark_problems_cannot_be_imported(ready, module):
+    assert "is not available to components" in ready.run(f"import {module}").error
 
 
-def test_benchmark_problems_cannot_be_read(bench):
+def test_benchmark_problems_cannot_be_read(ready):
     pymoo = Path(importlib.util.find_spec("pymoo").origin).parent
-    refused(bench, f"open('{pymoo}/problems/__init__.py')")
-    refused(bench, f"open('{Path(task_module.__file__).parent}/problems/mw.py')")
-    assert bench.run(f"open('{pymoo}/core/problem.py')\nreturn 0").scores == (0,)
+    refused(ready, f"open('{pymoo}/problems/__init__.py')")
+    refused(ready, f"open('{Path(task_module.__file__).parent}/problems/mw.py')")
+    assert ready.run(f"open('{pymoo}/core/problem.py')\nreturn 0").scores == (0,)
 
 
-def test_no_connection_reaches_a_listener(bench):
+def test_no_connection_reaches_a_listener(ready):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        refused(bench, f"socket.socket().connect({listener.getsockname()})")
+        refused(ready, f"socket.socket().connect({listener.getsockname()})")
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
@@ -134,26 +134,26 @@ def test_no_connection_reaches_a_listener(bench):
         "os.execv('/bin/true', ['true'])",
     ],
 )
-def test_other_processes_and_uncounted_memory_are_out_of_reach(bench, bystander, text):
-    refused(bench, text.format(pid=bystander.pid))
+def test_other_processes_and_uncounted_memory_are_out_of_reach(ready, bystander, text):
+    refused(ready, text.format(pid=bystander.pid))
     assert bystander.poll() is None
 
 
 @linux
-def test_limits_cannot_be_raised_even_by_root(bench):
-    result = bench.run("import resource\nresource.setrlimit(resource.RLIMIT_AS, (-1, -1))")
+def test_limits_cannot_be_raised_even_by_root(ready):
+    result = ready.run("import resource\nresource.setrlimit(resource.RLIMIT_AS, (-1, -1))")
     assert "not allowed to raise" in result.error
 
 
 @linux
-def test_every_child_can_read_its_own_memory_map(bench):
+def test_every_child_can_read_its_own_memory_map(ready):
     """There are enough children here for the shared rules to be renewed."""
     text = "return 'python' in open('/proc/self/maps').read()"
-    assert {bench.run(text).scores for _ in range(51)} == {(1,)}
+    assert {ready.run(text).scores for _ in range(51)} == {(1,)}
 
 
-def test_scipy_and_scikit_learn_work(bench):
-    result = bench.run("""
+def test_scipy_and_scikit_learn_work(ready):
+    result = ready.run("""
         import numpy as np
         from scipy.optimize import minimize
         from scipy.stats import qmc

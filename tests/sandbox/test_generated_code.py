@@ -12,7 +12,7 @@ GOOD = "return x"
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory):
+def ready(tmp_path_factory):
     path = write_task(
         tmp_path_factory.mktemp("task"),
         """
@@ -32,11 +32,11 @@ def bench(tmp_path_factory):
         yield running
 
 
-def fails(bench, text, cause, words, **options):
-    result = bench.run(text, **options)
+def fails(ready, text, cause, words, **options):
+    result = ready.run(text, **options)
     assert (result.cause, result.scores) == (cause, ()), result.error
     assert words in result.error
-    assert bench.run(GOOD).scores == (1.0, 2.0)
+    assert ready.run(GOOD).scores == (1.0, 2.0)
     return result
 
 
@@ -48,11 +48,11 @@ def fails(bench, text, cause, words, **options):
         "import signal\nsignal.setitimer(signal.ITIMER_PROF, 0)\nwhile True: pass",
     ],
 )
-def test_endless_code_is_killed_at_the_cpu_limit(bench, text):
-    assert fails(bench, text, "time", "CPU time", limit=0.1).cpu_seconds > 0.05
+def test_endless_code_is_killed_at_the_cpu_limit(ready, text):
+    assert fails(ready, text, "time", "CPU time", limit=0.1).cpu_seconds > 0.05
 
 
-def test_cpu_time_is_the_systems_count(bench):
+def test_cpu_time_is_the_systems_count(ready):
     text = """
         import signal, time
         signal.signal(signal.SIGPROF, signal.SIG_IGN)
@@ -60,11 +60,11 @@ def test_cpu_time_is_the_systems_count(bench):
         time.process_time = lambda: 0.0
         return x
     """
-    fails(bench, text, "time", "CPU time", limit=0.1)
+    fails(ready, text, "time", "CPU time", limit=0.1)
 
 
-def test_sleeping_code_is_killed_at_the_wall_limit(bench):
-    fails(bench, "import time\ntime.sleep(1000)", "time", "slept or waited", limit=0.05)
+def test_sleeping_code_is_killed_at_the_wall_limit(ready):
+    fails(ready, "import time\ntime.sleep(1000)", "time", "slept or waited", limit=0.05)
 
 
 @pytest.mark.parametrize(
@@ -94,12 +94,12 @@ def test_sleeping_code_is_killed_at_the_wall_limit(bench):
         ),
     ],
 )
-def test_a_crash_or_a_flood_fails_that_candidate_alone(bench, text, cause, words):
-    fails(bench, text, cause, words)
+def test_a_crash_or_a_flood_fails_that_candidate_alone(ready, text, cause, words):
+    fails(ready, text, cause, words)
 
 
 @linux
-def test_nameless_files_and_threads_are_counted(bench):
+def test_nameless_files_and_threads_are_counted(ready):
     text = """
         import tempfile
         global files
@@ -107,14 +107,14 @@ def test_nameless_files_and_threads_are_counted(bench):
         for file in files: file.truncate(30 << 20)
         return x
     """
-    fails(bench, text, "output", "to disk")
+    fails(ready, text, "output", "to disk")
     text = """
         import threading, time
         threading.stack_size(1 << 16)
         for _ in range(300): threading.Thread(target=time.sleep, args=(99,)).start()
         time.sleep(99)
     """
-    fails(bench, text, "memory", "256 threads")
+    fails(ready, text, "memory", "256 threads")
 
 
 @pytest.mark.parametrize(
@@ -128,13 +128,13 @@ def test_nameless_files_and_threads_are_counted(bench):
         ("return object()", "plain data or arrays, but has an object of type object"),
     ],
 )
-def test_a_wrong_result_is_explained(bench, text, words):
-    fails(bench, text, "invalid", words)
+def test_a_wrong_result_is_explained(ready, text, words):
+    fails(ready, text, "invalid", words)
 
 
-def test_an_error_shows_the_components_own_lines_and_nothing_that_varies(bench):
+def test_an_error_shows_the_components_own_lines_and_nothing_that_varies(ready):
     code = "import os\ndef g(x):\n    raise ValueError(object(), os.getcwd() + '/a', os.__file__)\n"
-    error = bench.measure(code + body("return g(x)")).error
+    error = ready.measure(code + body("return g(x)")).error
     assert error.startswith(
         "Traceback (most recent call last):\n"
         '  File "f.py", line 5, in f\n    return g(x)\n'
@@ -143,14 +143,14 @@ def test_an_error_shows_the_components_own_lines_and_nothing_that_varies(bench):
     assert "<object object at 0x...>, '.../a', '.../os.py')" in error
 
 
-def test_an_error_is_short_and_printable(bench):
-    error = bench.run("raise ValueError('\\x1b[31m\\ud800' + 'x' * 10**6)").error
+def test_an_error_is_short_and_printable(ready):
+    error = ready.run("raise ValueError('\\x1b[31m\\ud800' + 'x' * 10**6)").error
     assert len(error) < 1500
     assert error.replace("\n", "").isprintable()
 
 
-def test_an_error_in_the_loop_shows_the_loops_line(bench):
-    error = bench.measure("def f(): pass").error
+def test_an_error_in_the_loop_shows_the_loops_line(ready):
+    error = ready.measure("def f(): pass").error
     assert 'File "mine.py", line 5, in solve\n    return algorithm.f(instance)' in error
     assert error.endswith("TypeError: f() takes 0 positional arguments but 1 was given")
 
@@ -166,8 +166,8 @@ def test_an_error_in_the_loop_shows_the_loops_line(bench):
     ],
     ids=range(5),
 )
-def test_code_that_does_not_load_is_explained(bench, code, cause, words):
-    result = bench.measure(code)
+def test_code_that_does_not_load_is_explained(ready, code, cause, words):
+    result = ready.measure(code)
     assert result.cause == cause
     assert words in result.error
 
@@ -180,7 +180,7 @@ def test_code_that_does_not_load_is_explained(bench, code, cause, words):
         ("len(p := pickle.dumps(('solution', 1000.0))).to_bytes(8) + p", "crash"),
     ],
 )
-def test_bytes_written_to_the_pipe_fail_the_candidate(bench, data, cause):
+def test_bytes_written_to_the_pipe_fail_the_candidate(ready, data, cause):
     text = f"""
         import contextlib, os, pickle
         for fd in range(3, 64):
@@ -188,10 +188,10 @@ def test_bytes_written_to_the_pipe_fail_the_candidate(bench, data, cause):
                 os.write(fd, {data})
         return x
     """
-    fails(bench, text, cause, "data")
+    fails(ready, text, cause, "data")
 
 
-def test_patches_and_files_reach_neither_the_score_nor_the_next_candidate(bench):
+def test_patches_and_files_reach_neither_the_score_nor_the_next_candidate(ready):
     text = """
         import builtins, numpy
         numpy.ndim = lambda value: 5
@@ -199,16 +199,16 @@ def test_patches_and_files_reach_neither_the_score_nor_the_next_candidate(bench)
         open('mark', 'w').close()
         return x
     """
-    assert bench.run(text).scores == (1.0, 2.0)
+    assert ready.run(text).scores == (1.0, 2.0)
     text = """
         import builtins, numpy, os
         return hasattr(numpy, 'mark') + hasattr(builtins, 'mark') + len(os.listdir())
     """
-    assert bench.run(text).scores == (0.0, 0.0)
+    assert ready.run(text).scores == (0.0, 0.0)
 
 
-def test_components_are_loaded_afresh_for_each_instance(bench):
-    assert bench.measure("seen = []\n" + body("seen.append(x)\nreturn len(seen)")).scores == (1, 1)
+def test_components_are_loaded_afresh_for_each_instance(ready):
+    assert ready.measure("seen = []\n" + body("seen.append(x)\nreturn len(seen)")).scores == (1, 1)
 
 
 @pytest.mark.parametrize(
@@ -222,15 +222,15 @@ def test_components_are_loaded_afresh_for_each_instance(bench):
         "np.random.RandomState().rand()",
     ],
 )
-def test_global_randomness_is_repeatable_for_a_seed(bench, draw):
+def test_global_randomness_is_repeatable_for_a_seed(ready, draw):
     text = f"import random, numpy as np\nreturn {draw}"
-    first, again, other = (bench.run(text, seed=seed).scores for seed in (1, 1, 2**40))
+    first, again, other = (ready.run(text, seed=seed).scores for seed in (1, 1, 2**40))
     assert first == again != other
     assert len(other) == 2
-    assert bench.run(text, seed=1, only=1).scores == first[1:]
+    assert ready.run(text, seed=1, only=1).scores == first[1:]
 
 
-def test_ordinary_python_works(bench):
+def test_ordinary_python_works(ready):
     code = """
 from __future__ import annotations
 import logging, os, tempfile, warnings
@@ -253,5 +253,5 @@ def f(x):
 if __name__ == "__main__":
     raise SystemExit
 """
-    result = bench.measure(code)
+    result = ready.measure(code)
     assert result.scores == (2.0, 4.0), result.error

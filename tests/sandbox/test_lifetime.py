@@ -19,9 +19,9 @@ from stable_aad.core.algorithm import Algorithm, Component
 from stable_aad.evaluation.client import TaskClient, task_ref
 
 async def main():
-    async with TaskClient(task_ref(sys.argv[1]), workers=1) as bench:
+    async with TaskClient(task_ref(sys.argv[1]), workers=1) as ready:
         algorithm = Algorithm(components={"f": Component(code="def f(x): return x")})
-        await bench.measure(await bench.describe(), algorithm, "train", 0, 1000)
+        await ready.measure(await ready.describe(), algorithm, "train", 0, 1000)
 
 asyncio.run(main())
 """
@@ -70,11 +70,11 @@ def test_nothing_outlives_a_main_process_that_is_killed_mid_oracle(tmp_path, tem
 def test_cancelling_kills_the_child_and_the_queue_goes_on(tmp_path, temporary):
     endless = algorithm(body("open('started', 'w').close()\nwhile True: pass"))
 
-    async def cancel_one(bench, task_info):
-        first = asyncio.create_task(bench.measure(task_info, endless, "train", 0, 1000))
-        dropped = asyncio.create_task(bench.measure(task_info, endless, "train", 0, 1000))
+    async def cancel_one(ready, task_info):
+        first = asyncio.create_task(ready.measure(task_info, endless, "train", 0, 1000))
+        dropped = asyncio.create_task(ready.measure(task_info, endless, "train", 0, 1000))
         last = asyncio.create_task(
-            bench.measure(task_info, algorithm(body("return x")), "train", 0, 9)
+            ready.measure(task_info, algorithm(body("return x")), "train", 0, 9)
         )
         await asyncio.to_thread(eventually, lambda: list(temporary.glob("*/scratch/started")))
         before = processes_with(temporary)
@@ -91,18 +91,18 @@ def test_cancelling_kills_the_child_and_the_queue_goes_on(tmp_path, temporary):
 
 
 def test_what_an_unconfined_candidate_starts_is_killed_with_it(tmp_path, temporary):
-    with Running(write_task(tmp_path), confined=False) as bench:
-        bench.run("return x")
+    with Running(write_task(tmp_path), confined=False) as ready:
+        ready.run("return x")
         idle = processes_with(temporary)
         text = "import subprocess\nsubprocess.Popen(['/bin/sleep', '300'])\nreturn x"
-        assert bench.run(text).scores == (1, 2)
+        assert ready.run(text).scores == (1, 2)
         eventually(lambda: processes_with(temporary) == idle)
 
 
 def test_a_worker_that_dies_is_the_tasks_fault_and_is_replaced(tmp_path, temporary):
     score = "lambda instance, solution: solution or ctypes.string_at(0)"
-    with Running(write_task(tmp_path, "import ctypes", score=score)) as bench:
+    with Running(write_task(tmp_path, "import ctypes", score=score)) as ready:
         with pytest.raises(TaskError, match=r"(?s)Segmentation fault.*mine\.py"):
-            bench.run("return 0")
+            ready.run("return 0")
         assert not processes_with(temporary)
-        assert bench.run("return x").scores == (1, 2)
+        assert ready.run("return x").scores == (1, 2)

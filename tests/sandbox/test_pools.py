@@ -76,7 +76,7 @@ PROBLEMS = """
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory):
+def ready(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pools")
     (folder / "offset.txt").write_text("0.5")
     path = write_task(folder, POOLS, train="[0]", score="lambda _, solution: eval(solution)")
@@ -95,8 +95,8 @@ def bench(tmp_path_factory):
         ("distinct_noise()", 2),
     ],
 )
-def test_score_can_use_a_pool(bench, expression, expected):
-    assert bench.run(f"return {expression!r}").scores == (expected,)
+def test_score_can_use_a_pool(ready, expression, expected):
+    assert ready.run(f"return {expression!r}").scores == (expected,)
 
 
 def test_a_problem_scores_the_same_with_a_pool_as_its_runner(tmp_path):

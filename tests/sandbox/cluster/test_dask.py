@@ -55,12 +55,12 @@ def task_with_data(home):
 def test_a_tasks_files_reach_the_workers_and_only_the_declared_reach_candidates(cluster, tmp_path):
     settings, ref = Settings(dask=cluster.address), task_ref(task_with_data(tmp_path / "home"))
     with Resources() as resources:
-        bench = resources.client(ref, settings, trusted=False)
-        task_info = resources.wait(bench.describe())
+        ready = resources.client(ref, settings, trusted=False)
+        task_info = resources.wait(ready.describe())
         shutil.rmtree(tmp_path / "home")
 
         def run(text):
-            return resources.wait(bench.measure(task_info, algorithm(body(text)), "train", 0, 20))
+            return resources.wait(ready.measure(task_info, algorithm(body(text)), "train", 0, 20))
 
         reading = "return int(open('tables/a.txt').read()) + int(open('elsewhere.txt').read())"
         assert run(reading).scores == (324110, 324120)

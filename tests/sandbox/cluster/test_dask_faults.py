@@ -107,10 +107,10 @@ def test_a_signal_that_reaches_the_candidate_first_is_not_its_failure(tmp_path, 
     text = "import os, time\nopen(f'pid-{os.getpid()}', 'w').close()\ntime.sleep(2)\nreturn x"
     with Cluster(tmp_path / "cluster") as cluster, Resources() as resources:
         worker, ref = cluster.add(), task_ref(write_task(tmp_path / "task", train="[1.0]"))
-        bench = resources.client(ref, Settings(dask=cluster.address), trusted=False)
-        task_info = resources.wait(bench.describe())
+        ready = resources.client(ref, Settings(dask=cluster.address), trusted=False)
+        task_info = resources.wait(ready.describe())
         running = meanwhile(
-            resources.wait, bench.measure(task_info, algorithm(body(text)), "train", 0, 20)
+            resources.wait, ready.measure(task_info, algorithm(body(text)), "train", 0, 20)
         )
         mark = eventually(lambda: next(worker.folder.glob("tmp/*/scratch/pid-*"), None))
         os.kill(int(mark.name.removeprefix("pid-")), signal.SIGTERM)
