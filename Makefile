@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow test-install test-ollama bench lint
+.PHONY: install demo test test-long test-slow test-install test-ollama bench lint
 
 install: .venv/installed
 
@@ -19,6 +19,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest -q -n auto
+
+test-long: install
+	$(BIN)/pytest -q -n auto -m 'long and not slow'
 
 test-slow: install
 	$(BIN)/pytest -q -n auto -m slow

@@ -31,6 +31,7 @@ def commands(name, language="sh"):
     return [shlex.split(line.removeprefix("$ ")) for line in lines]
 
 
+@pytest.mark.long
 def test_getting_started_runs_as_written(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     (script,) = blocks("getting-started", "python")
@@ -52,6 +53,7 @@ def test_the_first_commands_that_need_a_key_have_real_flags():
         assert not app([*words, "--help"], standalone_mode=False), words
 
 
+@pytest.mark.long
 def test_the_debugging_walk_through_runs_as_written(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for program, *words in commands("debugging"):
@@ -64,6 +66,7 @@ def test_the_debugging_walk_through_runs_as_written(tmp_path, monkeypatch, capsy
     assert "mine" in {row.name for row in api.show(tmp_path / "runs" / "c").candidates}
 
 
+@pytest.mark.long
 def test_the_python_page_runs_as_written(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec("".join(blocks("python", "python")), {})

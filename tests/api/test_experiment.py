@@ -19,6 +19,8 @@ from stable_aad.cli.main import app
 from stable_aad.models.providers.chat import CHECK_PROMPT
 from stable_aad.reports.experiment.data import read_experiment
 
+pytestmark = pytest.mark.long
+
 SETTINGS = {"population": 5, "evaluations": 7, "repeats": 1, "audit": "off", "seed": 10}
 
 

@@ -112,6 +112,7 @@ for run in sys.argv[1:]:
 """
 
 
+@pytest.mark.long
 def test_a_new_field_with_a_default_breaks_no_stored_run(tmp_path):
     """Every stored model gets one, in every process, and so do both states of the graph."""
     runs = [unpacked(name, tmp_path) for name in [*TOYS, RECORDING]]

@@ -3,6 +3,7 @@ import re
 import signal
 import subprocess
 
+import pytest
 from comparisons import made
 from scripted import STABLE, stable
 
@@ -49,6 +50,7 @@ def test_three_algorithms_fit_80_columns_and_names_stay_text(capsys, monkeypatch
     assert "were not rerun" in text
 
 
+@pytest.mark.long
 def test_ctrl_c_keeps_the_finished_runs_and_the_same_command_goes_on(tmp_path):
     (tmp_path / "own.py").write_text(STALLS)
     words = "compare nsga2 --suite own.py --runs 4 --evaluations 20 --population 10 --workers 1"

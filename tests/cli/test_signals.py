@@ -18,6 +18,8 @@ from scripted import SMALL, STABLE, TOY, course, flags, reply, step_of
 from stable_aad import api
 from stable_aad.checkpoints.store import RunStore
 
+pytestmark = pytest.mark.long
+
 
 class Command(subprocess.Popen):
     """`stable run`, or `stable resume` if the run exists, in a process group of its own."""

@@ -8,6 +8,8 @@ from task_files import Running, write_task
 from stable_aad import api
 from stable_aad.core.algorithm import Algorithm, Component
 
+pytestmark = pytest.mark.long
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 NAMES = sorted(path.name for path in EXAMPLES.glob("*.py"))
 SMALL = {"population": 2, "evaluations": 4, "repeats": 1, "audit": "off", "workers": 1}

@@ -14,7 +14,10 @@ from stable_aad.api.resources import Resources
 from stable_aad.core.settings import Settings
 from stable_aad.evaluation.client import task_ref
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc")
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc"),
+]
 
 
 @pytest.fixture(scope="module")

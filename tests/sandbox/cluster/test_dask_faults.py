@@ -19,7 +19,10 @@ from stable_aad.evaluation.client import task_ref
 from stable_aad.nodes.events import Busy, Delivered
 from stable_aad.sandbox.cluster import client as connection
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc")
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc"),
+]
 
 NO_SECCOMP = "import sys\nsys.modules['pyseccomp'] = None"
 NOT_INSTALLED = "import sys\nsys.modules['stable_aad'] = None"
