@@ -46,6 +46,11 @@ class CodeQuestion(Question[Draft]):
     wanted: tuple[str, ...]
     """The components to write: all at the upper level, one at the lower."""
 
+    @property
+    def shown(self) -> list[Algorithm]:
+        """The algorithms to be varied or mended."""
+        return []
+
 
 @dataclass(frozen=True)
 class Write(CodeQuestion):
@@ -65,12 +70,19 @@ class Crossover(CodeQuestion):
     parent: Candidate
     partner: Candidate
 
+    @property
+    def shown(self) -> list[Algorithm]:
+        return [self.parent.algorithm, self.partner.algorithm]
+
 
 @dataclass(frozen=True)
 class Mutate(CodeQuestion):
     step = "mutate"
-
     parent: Candidate
+
+    @property
+    def shown(self) -> list[Algorithm]:
+        return [self.parent.algorithm]
 
 
 @dataclass(frozen=True)
@@ -90,6 +102,10 @@ class Rewrite(CodeQuestion):
     number: int
     """The offspring's, within the run."""
 
+    @property
+    def shown(self) -> list[Algorithm]:
+        return [parent.algorithm for parent in self.parents]
+
 
 @dataclass(frozen=True)
 class Repair(CodeQuestion):
@@ -99,6 +115,10 @@ class Repair(CodeQuestion):
 
     algorithm: Algorithm
     error: str
+
+    @property
+    def shown(self) -> list[Algorithm]:
+        return [self.algorithm]
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,14 @@ CHECK_PROMPT = "Reply with the one word OK."
 LOWEST_LIMIT = 1024
 """How far a default limit is lowered for a server that refuses it."""
 
-_FINISH_KEYS = ("finish_reason", "normalized_finish_reason", "stop_reason", "done_reason")
-_CUT_OFF = {"length", "max_tokens", "model_length", "content_filter"}
+_FINISH_KEYS = (
+    *("finish_reason", "normalized_finish_reason", "stop_reason", "done_reason"),
+    *("stopReason", "status"),  # Bedrock, and OpenAI's Responses API
+)
+_CUT_OFF = {
+    *("length", "max_tokens", "model_length", "model_context_window_exceeded"),
+    *("content_filter", "incomplete"),
+}
 _BROKEN_OFF = {"error", "aborted", "abort", "insufficient_system_resource"}
 
 

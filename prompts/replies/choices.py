@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from .text import answer_lines
 
 _ID = re.compile(r"\ba\d++\b")
-_ID_RUN = re.compile(r"\W*+(?:\d{1,3}[.)] )?(?:(?:and|algorithm|id|a\d++)\b\W*+)++")
+_REJECTED = re.compile(r"\bnot a\d++(?:,? but)?|(?<=: )none\b.*")
+_ID_RUN = re.compile(r"\W*+(?:\d{1,3}[.)] )?(?:(?:and|then|algorithm|id|a\d++)\b\W*+)++")
 _NOUNS = r"(?: (?:ids?|parents?|algorithms?|hosts?|candidates?|is|are)){0,3}"
 _ID_LABELS = [
     re.compile(
-        rf"(?<!not )(?<!for )\b(?:{words}){_NOUNS} ?[:=]|^\W*+(?:final )?(?:{words}){_NOUNS}$"
+        rf"(?<!not )(?<!for )(?<!why )(?<!also )(?<!least )\b(?:{words}){_NOUNS} ?[:=]"
+        rf"|^\W*+(?:final )?(?:{words}){_NOUNS}$"
     )
     for words in ("selected|recommended", "selection|recommendation|chosen|choice|answer")
 ] + [re.compile(r"\b(?:i|we) (?:would )?(?:select|recommend|choose|pick)\b:?")]
@@ -18,7 +20,7 @@ _NUMBERING = re.compile(r"^\d{1,3}[.)] ")
 _ASIDE = re.compile(r"\([^()]*+\)")
 
 _WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_NUMBER = rf"(\d{{1,6}}|{'|'.join(_WORDS)})\b(?![.-]\d)"
+_NUMBER = rf"(\d{{1,6}}|{'|'.join(_WORDS)})\b(?![.-]\d|[.)] a\d)"
 _BARE_COUNT = re.compile(rf"[ #>{{\[(]*+{_NUMBER}[ .)\]}}]*+$")
 _CLUSTERS = re.compile(rf"\b(?:clusters|answer)(?: \(?k\)?)? ?(?:[:=]|is) ?(?:k ?= ?)?{_NUMBER}")
 _K = re.compile(rf"\bk ?(?:[:=]|is) ?{_NUMBER}")
@@ -28,7 +30,7 @@ _COUNTED = re.compile(rf"(?<![\w.-]){_NUMBER} clusters?\b")
 def read_ids(text: str, valid: Sequence[str]) -> list[str]:
     """The valid ids of the reply's answer, once each and in its order."""
     spellings = {name.lower(): name for name in valid}
-    ids = dict.fromkeys(_answer(_plain_lines(text)))
+    ids = dict.fromkeys(_answer([_REJECTED.sub("-", line) for line in _plain_lines(text)]))
     return [spellings[name] for name in ids if name in spellings]
 
 

@@ -8,26 +8,31 @@ import builtins
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from markdown_it import MarkdownIt
 
-from ...core.algorithm import Component
-from ...core.code.syntax import MAX_CODE_CHARS, parse
+from ...core.algorithm import Algorithm, Component
+from ...core.code.syntax import MAX_CODE_CHARS, code_digest, parse
 from ...core.questions import Draft, Rewrite
 from .notes import Block, Note, annotate, shorten
 from .text import MAX_REPLY_CHARS, answer_lines
 
 _MARKDOWN = MarkdownIt("zero").enable(["fence", "code", "list", "heading"]).disable("inline")
-_FENCE_AFTER_PROSE = re.compile(r"(?<=[:.]) (?=```python$)", re.M)
+_FENCE_WITHIN_LINE = re.compile(
+    r"([:.!](?= ?```(?:python|py)$)|^[^`\n]*+(?<=[\w)\]])(?=```$)) ?", re.M
+)
 _FIRST_INDENTED = re.compile(r"^(?=(?: {4}|\t)(?:def|import|from) )", re.M)
 _CODE = re.compile(r"^[ \t]*+(?:def \w|import \w|return\b)|\blambda\b", re.M)
 _HEADER = re.compile(r"^[ \t]*+def (\w++)\((?:.*:|.*,)?[ \t]*+(?:#|$)", re.M)
 _DEF = re.compile(r"^def (\w++)", re.M)
 _GAP = re.compile(
     r"^[ \t]*+(?:\.\.\.|…)|# ?(?:\.\.\.|…)"
-    r"|#[^\n#]{0,80}(?:unchanged|as before|as above|rest of|the same|omitted)",
+    r"|#[^\n#]{0,80}(?:unchanged|as before|as above|rest of|(?:stays|remains) the same|omitted)",
     re.I | re.M,
+)
+_PLACEHOLDER = re.compile(
+    r"(?:\bpass ++#|\.\.\. ++#|# ?(?:\.\.\.|…))[^\n#]{0,80}(?:unchanged|as before|rest of)", re.I
 )
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
@@ -39,11 +44,17 @@ class _UnusableReply(Exception):
     """Says what is wrong, in words for the model."""
 
 
-def read_draft(text: str, wanted: Sequence[str], names: Sequence[str]) -> Draft:
-    """Those of the `wanted` components that the reply holds. `names` are all of the task's."""
+def read_draft(
+    text: str, wanted: Sequence[str], names: Sequence[str], shown: Iterable[Algorithm] = ()
+) -> Draft:
+    """Those of the `wanted` components that the reply holds. `names` are all of the task's.
+
+    A quotation from an algorithm that the prompt has `shown` gives way to any other version.
+    """
+    known = {part.code_hash for algorithm in shown for part in algorithm.components.values()}
     try:
         _check_length("The reply", text, MAX_REPLY_CHARS)
-        return Draft(components=_components(text, wanted, names))
+        return Draft(components=_components(text, wanted, names, known))
     except _UnusableReply as problem:
         return Draft(problem=str(problem))
 
@@ -51,7 +62,7 @@ def read_draft(text: str, wanted: Sequence[str], names: Sequence[str]) -> Draft:
 def read_rewrite(text: str, question: Rewrite) -> Draft:
     """A baseline's whole algorithm, with one idea for all. What is left out is the parent's."""
     names = question.context.task_info.names
-    written = read_draft(text, names, names)
+    written = read_draft(text, names, names, question.shown)
     if not written.components:
         return written
     notes = _ideas(annotate(_split(text), names))
@@ -62,7 +73,9 @@ def read_rewrite(text: str, question: Rewrite) -> Draft:
     return Draft(components={k: Component(code=code, idea=idea) for k, code in whole.code.items()})
 
 
-def _components(text: str, wanted: Sequence[str], names: Sequence[str]) -> dict[str, Component]:
+def _components(
+    text: str, wanted: Sequence[str], names: Sequence[str], known: set[str]
+) -> dict[str, Component]:
     pieces = list(_split(text))
     items = annotate(pieces, names)
     blocks = [item for item in items if isinstance(item, Block)]
@@ -71,13 +84,20 @@ def _components(text: str, wanted: Sequence[str], names: Sequence[str]) -> dict[
     prose = "\n".join(piece for piece in pieces if isinstance(piece, str))
     if set(_HEADER.findall(prose)) & set(wanted):
         raise _ask_again("has code outside a block", wanted)
+    quoted = {id(block) for block in blocks if known and code_digest(block.code) in known}
+    new = _versions([item for item in items if id(item) not in quoted], wanted, names)
     versions = _versions(items, wanted, names)
+    versions |= {name: attempts for name, attempts in new.items() if attempts}
     components = {}
     for name in filter(versions.get, wanted):
         *earlier, block = versions[name]
         if earlier and _is_excerpt(block.code, earlier[-1].code):
             raise _ask_again(f"gives `{name}` again, but only in part", wanted)
         code = _own_part(block.code, name, names)
+        if _PLACEHOLDER.search(code):
+            raise _ask_again(f"gives `{name}` only in part", wanted)
+        if len(_defined(block.code, names)) > 1 and (twice := _redefined(code, names)):
+            raise _ask_again(f"defines `{twice}` twice in one block of several components", wanted)
         _check_length(f"The code of `{name}`", code, MAX_CODE_CHARS)
         components[name] = Component(code=code, idea=_idea(name, code, block, items, names))
     if not components:
@@ -108,7 +128,7 @@ def _split(reply: str) -> Iterator[str | Block]:
         yield Block(_tidy(text))
         return
     # Markdown wants a fence at the start of a line, and a blank line before indented code.
-    text = _FENCE_AFTER_PROSE.sub("\n", text.removeprefix("```markdown\n"))
+    text = _FENCE_WITHIN_LINE.sub("\\1\n", text.removeprefix("```markdown\n"))
     if "```" not in text and "~~~" not in text:
         text = _FIRST_INDENTED.sub("\n", text, count=1)
     lines, done = text.split("\n"), 0
@@ -142,7 +162,10 @@ def _versions(
             announced |= item.label == "idea" or (item.label == "heading" and heading is not None)
             continue
         owners = _defined(item.code, names)
-        owner = heading or (wanted[0] if len(wanted) == 1 else None)
+        owners -= {name for name in _imported(item.code) if versions[name]}
+        functions = _DEF.findall(item.code)
+        alike = (name for name in wanted if any(name in function for function in functions))
+        owner = heading or (wanted[0] if len(wanted) == 1 else next(alike, None))
         if not owners and owner and (announced or not versions[owner]):
             owners = {owner} if _is_misnamed(item.code, names) else set()
         for name in owners:
@@ -159,6 +182,25 @@ def _defined(code: str, names: Sequence[str]) -> set[str]:
     if not _CODE.search(code):
         return set()
     return {name for node in tree.body for name in _components_in(node, names)}
+
+
+def _imported(code: str) -> set[str]:
+    """The names that the code gets only by importing them."""
+    body = tree.body if (tree := parse(code)) else []
+    imported = {name for node in body if isinstance(node, _IMPORTS) for name in _binds(node)}
+    return imported.difference(*(_binds(n) for n in body if not isinstance(n, _IMPORTS)))
+
+
+def _redefined(code: str, names: Sequence[str]) -> str | None:
+    """A constant or helper with two meanings, as when two modules are written one after another."""
+    meanings: dict[str, str] = {}
+    for node in tree.body if (tree := parse(code)) else []:
+        if _only_binds(node) and not isinstance(node, _IMPORTS):
+            meaning = ast.dump(node)
+            for name in _binds(node) - set(names):
+                if meanings.setdefault(name, meaning) != meaning:
+                    return name
+    return None
 
 
 def _components_in(node: ast.stmt, names: Sequence[str]) -> set[str]:

@@ -28,9 +28,10 @@ def answer_lines(text: str) -> list[str]:
     unopened = True
     for line in re.split(r"\r\n?|\n", text):
         quotes = [match.start() for match in _QUOTE.finditer(line)] if "<" in line else []
-        start = 0
+        start, comment = 0, line.find("# ")
         for tag in _TAG.finditer(line):
-            if thought is None and quotes and quotes[0] < tag.start() < quotes[-1]:
+            quoted = quotes and quotes[0] < tag.start() < quotes[-1]
+            if thought is None and (quoted or (not tag[1] and 0 <= comment < tag.start())):
                 continue
             if thought is None and tag.start() > start:
                 said.append(line[start : tag.start()])

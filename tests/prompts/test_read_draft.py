@@ -2,12 +2,14 @@ import textwrap
 
 import pytest
 
+from stable_aad.core.algorithm import Algorithm, Component
 from stable_aad.core.code.syntax import MAX_CODE_CHARS
 from stable_aad.prompts.replies import MAX_REPLY_CHARS, read_draft
 
 NAMES = ("pick", "vary")
 PICK = "import math\n\n\ndef pick(xs):\n    best = max(xs)\n    return math.floor(best)\n"
 OLD = "def pick(xs):\n    best = min(xs)\n    return best\n"
+RENAMED = PICK.replace("def pick", "def pick_v2")
 VARY = "def vary(x):\n    return x + 1\n"
 
 
@@ -130,7 +132,6 @@ def test_a_whole_module_is_kept_as_written(code):
 
 UNCLEAR = {
     "mismatched": fenced(PICK, "````python", "```"),
-    "closed on the last line": f"```python\n{PICK.rstrip()}```\nDone.",
     "closed by an opening": fenced(PICK, closing="```python"),
     "never closed but whole": f"```python\n{PICK}",
     "never closed before prose": f"```python\n{PICK}\nThat is all.",
@@ -352,3 +353,49 @@ def test_without_an_idea_the_docstring_comes_before_the_prose():
 @pytest.mark.parametrize("label", ["Idea: ", ""])
 def test_ideas_are_bounded(label):
     assert 600 < len(ideas(label + "word " * 5000 + "\n" + fenced(PICK))["pick"]) <= 700
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        (f"{section('pick', PICK)}For comparison, the original:\n{fenced(OLD)}", PICK),
+        (f"Now:\n{fenced(OLD)}Better:\n{fenced(RENAMED)}", RENAMED),
+        (f"It cannot be improved:\n{fenced(OLD)}", OLD),
+    ],
+)
+def test_a_quoted_parent_gives_way_to_a_new_version(text, code):
+    parent = Algorithm(components={"pick": Component(code=OLD)})
+    assert read_draft(text, ["pick"], NAMES, [parent]).components["pick"].code == code
+
+
+def test_a_renamed_component_needs_no_heading():
+    assert codes(fenced(VARY) + fenced(RENAMED)) == {"vary": VARY, "pick": RENAMED}
+
+
+def test_importing_a_component_is_no_new_version_of_it():
+    vary = "from pick import pick\ndef vary(x):\n    return pick([x])\n"
+    assert codes(section("pick", PICK) + section("vary", vary))["pick"] == PICK
+
+
+@pytest.mark.parametrize(
+    ("code", "problem"),
+    [
+        ("K = 2\ndef pick(x):\n    return K\nK = 5\ndef vary(x):\n    return K\n", "`K` twice"),
+        ("def pick(x):\n    # ... rest unchanged ...\n    return x\n", "only in part"),
+        ("def pick(x):\n    pass  # unchanged\n", "only in part"),
+    ],
+)
+def test_code_that_would_not_do_what_its_writer_meant_is_asked_for_again(code, problem):
+    assert problem in read_draft(fenced(code), NAMES, NAMES).problem
+
+
+@pytest.mark.parametrize(
+    "text", [f"Here:```py\n{PICK}```", f"Sure! {fenced(PICK)}", f"```python\n{PICK.rstrip()}```"]
+)
+def test_a_fence_may_share_its_line(text):
+    assert codes(text) == {"pick": PICK}
+
+
+def test_a_think_tag_in_a_comment_is_code():
+    code = f"# no <think> needed\n{PICK}"
+    assert codes(fenced(code)) == {"pick": code}

@@ -276,3 +276,22 @@ def test_a_line_as_long_as_the_limit_is_read_to_its_end(unit):
     filling = unit * ((MAX_REPLY_CHARS - 100) // len(unit))
     read_in_every_way(filling + "x")
     read_in_every_way(f"```python\ndef pick(x):\n    return {filling}x\n```")
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("Recommended: A2\nAlso recommended: A3", ["A2"]),
+        ("Recommended: A2\nLeast recommended: A3", ["A2"]),
+        ("Selected: A2, A3\nWhy selected: A3 is new", ["A2", "A3"]),
+        ("Selected: A2, then A3", ["A2", "A3"]),
+        ("Recommended: not A1 but A2", ["A2"]),
+        ("Recommended: none, A1 crashes", []),
+    ],
+)
+def test_an_id_that_is_only_mentioned_is_not_chosen(text, ids):
+    assert read_ids(text, ["A1", "A2", "A3"]) == ids
+
+
+def test_a_list_of_the_clusters_is_not_their_number():
+    assert read_count("Clusters: 3\nThe clusters: 1) A1 2) A2 3) A3") == 3

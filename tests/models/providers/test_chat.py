@@ -100,7 +100,14 @@ def test_any_chat_model_can_be_wrapped():
 
 @pytest.mark.parametrize(
     "metadata",
-    [{"stop_reason": "max_tokens"}, {"finish_reason": "MAX_TOKENS"}, {"done_reason": "length"}],
+    [
+        {"stop_reason": "max_tokens"},
+        {"finish_reason": "MAX_TOKENS"},
+        {"done_reason": "length"},
+        {"stopReason": "max_tokens"},
+        {"stop_reason": "model_context_window_exceeded"},
+        {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}},
+    ],
 )
 def test_other_providers_words_for_a_cut_off(metadata):
     model = GenericFakeChatModel(messages=iter([AIMessage("def", response_metadata=metadata)]))
