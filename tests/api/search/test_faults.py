@@ -28,6 +28,8 @@ from stable_aad.core.amounts import estimate_tokens
 from stable_aad.evaluation.client import Confinement
 from stable_aad.sandbox.workers import patience
 
+pytestmark = pytest.mark.long
+
 
 def served(folder, answer, **settings):
     with ModelServer(answer) as server:

@@ -9,6 +9,8 @@ from scripted import SMALL, ScriptedModel, block, course, reply, search, sql, st
 
 from stable_aad import api
 
+pytestmark = pytest.mark.long
+
 SHIFTED = ("** 2 - 10", "** 2 + 1000")
 
 
