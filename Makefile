@@ -18,7 +18,7 @@ demo: install
 	$(BIN)/stable run constrained --model offline --population 6 --evaluations 24 --audit quick
 
 test: install
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-long: install
 	$(BIN)/pytest -q -n auto -m 'long and not slow'
