@@ -9,6 +9,8 @@ from scripted import SMALL, TOY, block, flags, overriding, run_copy, search, sta
 from stable_aad import api
 from stable_aad.cli import printing, progress, text
 
+pytestmark = pytest.mark.long
+
 HOSTILE = "[red]x[/red] {{ x }} \x1b[2J\x1b]0;title\x07"
 
 

@@ -3,6 +3,8 @@ from scripted import TOY, ScriptedModel, contents, course, reply, search
 
 from stable_aad import api
 
+pytestmark = pytest.mark.long
+
 
 def point(run, node, phase):
     return next(p for p in api.history(run) if (p.node, p.phase) == (node, phase))

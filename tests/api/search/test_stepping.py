@@ -10,6 +10,8 @@ from scripted import SMALL, TOY, ScriptedModel, course, reply, search
 from stable_aad import api
 from stable_aad.api.search.commands import drive
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize("concurrency", [1, 16])
 def test_any_concurrency_gives_the_same_run(tmp_path, finished, concurrency):
