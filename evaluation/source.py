@@ -111,10 +111,10 @@ def _first_line(node: ast.stmt | ast.expr) -> int:
 def _lifted(node: ast.FunctionDef | ast.Lambda, function: Any) -> _Statement:
     """A lambda or an inner function, as a top-level one."""
     # Defaults are taken by value, for the sake of `lambda x, k=k: ...` in a loop.
-    node.args.defaults = [_literal(value) for value in function.__defaults__ or ()]
+    node.args.defaults = [_default(value) for value in function.__defaults__ or ()]
     values = function.__kwdefaults__ or {}
     node.args.kw_defaults = [
-        _literal(values[arg.arg]) if arg.arg in values else None for arg in node.args.kwonlyargs
+        _default(values[arg.arg]) if arg.arg in values else None for arg in node.args.kwonlyargs
     ]
     if isinstance(node, ast.Lambda):
         body = ast.unparse(node.body)
@@ -122,15 +122,21 @@ def _lifted(node: ast.FunctionDef | ast.Lambda, function: Any) -> _Statement:
     return _renamed(_analyse(ast.unparse(node)), node.name, _LIFTED)
 
 
-def _literal(value: object) -> ast.expr:
+def _default(value: object) -> ast.expr:
+    code = literal(
+        value, "A default argument is", "Define the function at the top level of its file."
+    )
+    return ast.parse(code, mode="eval").body
+
+
+def literal(value: object, subject: str, cure: str) -> str:
+    """The value as code. `subject` and `cure` word the refusal of one that has no such form."""
     try:
         ast.literal_eval(repr(value))
     except (ValueError, SyntaxError):
-        raise UsageError(
-            f"A default argument is a {type(value).__name__}, which cannot be written as code. "
-            "Define the function at the top level of its file."
-        ) from None
-    return ast.parse(repr(value), mode="eval").body
+        kind = type(value).__name__
+        raise UsageError(f"{subject} a {kind}, which cannot be written as code. {cure}") from None
+    return repr(value)
 
 
 def _text(node: ast.stmt, tree: ast.Module, lines: list[str]) -> str:

@@ -18,7 +18,7 @@ from typing import Any
 from ...core.errors import UsageError
 from ...evaluation.loading import Loaded, user_traceback
 from ...evaluation.reads import Reads
-from ...evaluation.source import imported_modules, source_of
+from ...evaluation.source import imported_modules, literal, source_of
 from ...sandbox.candidate.shipping import Shipper, Unshippable
 from ...sandbox.confine.access import access_to
 from ...sandbox.seeding import seed_everything
@@ -117,21 +117,14 @@ class Detached:
 def _source(solve: Callable[..., Any]) -> str:
     if not isinstance(solve, functools.partial):
         return source_of(solve, "solve")
-    arguments = [*map(_literal, solve.args), "*arguments"]
-    arguments += [f"{name}={_literal(value)}" for name, value in solve.keywords.items()]
+    arguments = [*map(_argument, solve.args), "*arguments"]
+    arguments += [f"{name}={_argument(value)}" for name, value in solve.keywords.items()]
     call = f"def solve(*arguments):\n    return solve_with({', '.join(arguments)})\n"
     return f"{source_of(solve.func, 'solve_with')}\n\n{call}"
 
 
-def _literal(value: object) -> str:
-    try:
-        ast.literal_eval(repr(value))
-    except (ValueError, SyntaxError):
-        raise UsageError(
-            f"It is a partial with a {type(value).__name__}, which cannot be written as code. Use"
-            " a function at the top level of the file."
-        ) from None
-    return repr(value)
+def _argument(value: object) -> str:
+    return literal(value, "It is a partial with", "Use a function at the top level of the file.")
 
 
 def _without_us(source: str, subject: str) -> str:
