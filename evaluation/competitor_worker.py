@@ -15,8 +15,8 @@ from ..sandbox.seeding import candidate_rng, seed_everything
 from ..sandbox.workers.worker import Json
 from ..tasks.competitors import COMPETITORS
 from ..tasks.task import InvalidSolution
+from .changes.inputs import Watch
 from .copying import fresh
-from .inputs import Watch
 from .loading import load, user_traceback
 from .messages import CompetitorJob, MeasureReply
 

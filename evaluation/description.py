@@ -14,10 +14,10 @@ from ..core.errors import UsageError, unknown
 from ..core.task_info import SCORING_REVISION, ComponentInfo, TaskInfo
 from ..sandbox.confine.access import is_hidden
 from ..tasks.task import Code
+from .changes.wording import without_wording
 from .loading import Loaded
 from .source import imported_modules, patched, source_of
 from .validation import check_preload, component_name
-from .wording import without_wording
 
 
 def describe(loaded: Loaded) -> TaskInfo:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from ..tasks.registry import is_python
+from .changes.wording import without_wording
 from .loading import Loaded
 from .source import imported_modules
-from .wording import without_wording
 
 _NOT_DATA = ("pyvenv.cfg", "conda-meta", "run.sqlite")
 """What marks a folder as an environment or a run."""

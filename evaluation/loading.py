@@ -15,10 +15,10 @@ from ..sandbox.seeding import seed_everything
 from ..sandbox.workers.user_modules import prepare_for_pools, run_file
 from ..tasks.registry import BUILT_IN, factory_of, folder_of, is_python, task_files
 from ..tasks.task import Task
-from .fingerprint import fingerprint
-from .reads import Reads
+from .changes.fingerprint import fingerprint
+from .changes.reads import Reads
+from .changes.wording import wording_names
 from .validation import check_task, declared_files
-from .wording import wording_names
 
 _MODULE = "stable_task"
 _CALLERS = {__file__, str(Path(__file__).with_name("scoring.py")), run_file.__code__.co_filename}

@@ -18,10 +18,10 @@ from ..sandbox.confine.access import Unconfinable, access_to
 from ..sandbox.seeding import seed_everything
 from ..sandbox.workers.worker import Json
 from ..tasks.task import InvalidSolution
+from .changes.fingerprint import content
+from .changes.inputs import Watch
 from .description import describe
 from .files import declared_paths, inventory
-from .fingerprint import content
-from .inputs import Watch
 from .loading import load
 from .messages import (
     TASK_JOB,

@@ -16,8 +16,8 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from ...core.errors import UsageError
+from ...evaluation.changes.reads import Reads
 from ...evaluation.loading import Loaded, user_traceback
-from ...evaluation.reads import Reads
 from ...evaluation.source import imported_modules, literal, source_of
 from ...sandbox.candidate.shipping import Shipper, Unshippable
 from ...sandbox.confine.access import access_to

@@ -4,8 +4,8 @@ import pytest
 from task_files import Running, write_task
 
 from stable_aad.core.task_info import TaskRef
-from stable_aad.evaluation.fingerprint import fingerprint
-from stable_aad.evaluation.wording import wording_names
+from stable_aad.evaluation.changes.fingerprint import fingerprint
+from stable_aad.evaluation.changes.wording import wording_names
 
 TASK = """
 SIZE = 5

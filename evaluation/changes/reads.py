@@ -9,7 +9,7 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any, Self
 
-from ..sandbox.confine.access import access_to
+from ...sandbox.confine.access import access_to
 
 _CACHES = ("__pycache__", ".egg-info", ".dist-info", ".git")
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/run", "/bin", "/sbin", "/usr/bin", "/usr/share")
@@ -23,7 +23,7 @@ class Reads:
         self, folders: Sequence[Path], temporary: Path, known_modules: Iterable[str] = ()
     ) -> None:
         self._folders = folders
-        ours = (file.parent for file in Path(__file__).parents[1].glob("*/__init__.py"))
+        ours = (file.parent for file in Path(__file__).parents[2].glob("*/__init__.py"))
         self._others = [temporary, *ours]
         self._libraries = access_to(private=folders)
         self._listening = False

@@ -20,14 +20,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.algorithm import digest
-from ..core.task_info import Inputs
-from ..sandbox.confine.access import is_hidden
-from ..tasks.registry import is_python
-from .files import declared_contents, named_files
+from ...core.algorithm import digest
+from ...core.task_info import Inputs
+from ...sandbox.confine.access import is_hidden
+from ...tasks.registry import is_python
+from ..files import declared_contents, named_files
+from ..loading import Loaded
+from ..source import imported_modules
 from .fingerprint import GONE, begins_with, content
-from .loading import Loaded
-from .source import imported_modules
 from .wording import without_wording
 
 _PROSE = (".md", ".rst", ".log")

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..core.algorithm import digest
-from ..core.task_info import TaskRef
-from ..tasks.registry import BUILT_IN, is_python, with_files
+from ...core.algorithm import digest
+from ...core.task_info import TaskRef
+from ...tasks.registry import BUILT_IN, is_python, with_files
 from .wording import without_wording
 
 GONE = "gone"

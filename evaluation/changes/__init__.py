@@ -1,0 +1,1 @@
+"""Noticing that a task, or what it reads, has changed."""
