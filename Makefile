@@ -15,7 +15,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/stable run constrained --model offline --population 6 --evaluations 24 --audit quick
+	$(BIN)/stable run examples/tsp.py --method stable-plus --model offline --population 4 --evaluations 24
 
 test: install
 	$(BIN)/pytest -q -n auto --dist worksteal

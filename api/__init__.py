@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .evaluation import evaluate
     from .experiments.command import experiment
     from .exports.command import export
+    from .exports.solutions import export_solutions
     from .new_task import new
     from .report_page import report
     from .search.commands import resume, run, step
@@ -31,6 +32,7 @@ __all__ = [
     "evaluate",
     "experiment",
     "export",
+    "export_solutions",
     "fork",
     "history",
     "new",
@@ -51,6 +53,7 @@ _MODULES = {
     ".checks.command": ("check",),
     ".new_task": ("new",),
     ".exports.command": ("export",),
+    ".exports.solutions": ("export_solutions",),
     ".comparison.command": ("compare",),
     ".experiments.command": ("experiment",),
     ".report_page": ("report",),

@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 from typing import Any
 
-from ..core.algorithm import Evaluation, Value
+from ..core.algorithm import Diagnostics, Evaluation, Value
 from ..core.errors import UsageError
 from ..core.evaluator import STARTER_TIME_LIMIT, combine, time_limit
 from ..core.seeds import seeds
@@ -23,6 +23,9 @@ class Evaluated(Value):
     by_instance: dict[str, float]
     cpu_seconds: float
     """The slowest seed's."""
+    component_seconds: dict[str, float]
+    diagnostics: dict[str, Diagnostics]
+    """By instance."""
 
 
 def evaluate(
@@ -53,7 +56,7 @@ def evaluate(
 
         async def measure(seed: int) -> Measurement:
             async with limiter:
-                return await client.measure(task_info, code, split, seed, limit)
+                return await client.measure(task_info, code, split, seed, limit, explain=True)
 
         async def measure_all() -> Evaluation:
             return combine(shared, await asyncio.gather(*map(measure, shared)))
@@ -66,4 +69,6 @@ def evaluate(
         by_seed=dict(zip(result.seeds, result.by_seed, strict=False)),
         by_instance=dict(zip(names, result.by_instance, strict=False)),
         cpu_seconds=result.cpu_seconds,
+        component_seconds=result.component_seconds,
+        diagnostics=dict(zip(names, result.diagnostics, strict=False)),
     )

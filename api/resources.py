@@ -99,6 +99,7 @@ class Resources:
             workers=workers(settings),
             confined=self.confinement is not None,
             memory_mb=settings.memory_mb,
+            instance_seconds=settings.instance_time_limit,
             cluster=self._cluster,
         )
         self._stack.callback(lambda: self.wait(client.close()))

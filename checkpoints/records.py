@@ -14,10 +14,10 @@ from .place import TICKS_PER_PHASE, Place
 
 Kind = Literal[
     "answer", "measurement", "similarity", "clusters", "plans", "outcome", "candidate", "archive",
-    "audit", "edit", "remeasurement", "outdated",
+    "audit", "edit", "remeasurement", "outdated", "samples",
 ]  # fmt: skip
 
-REVISIONS: dict[Kind, int] = {"outcome": 2, "audit": 2}
+REVISIONS: dict[Kind, int] = {"outcome": 3, "audit": 2}
 """Of the kinds of decision; 1 where none is given. Raise one when the same answers and scores can
 lead to another decision. What an earlier revision decided is then taken from the record."""
 
@@ -90,8 +90,8 @@ class Records:
         return self._db.execute("SELECT max(tick) FROM records").fetchone()[0] or 0
 
     def frontier(self) -> Place:
-        """The latest node of the main graph that has stored something, the audit aside."""
-        main = "place LIKE 'phase%' AND place NOT LIKE 'phase%/audit/%'"
+        """The latest node of the main graph that has decided something, the audit aside."""
+        main = "place LIKE 'phase%' AND kind != 'measurement' AND place NOT LIKE 'phase%/audit/%'"
         query = f"SELECT place, tick FROM records WHERE {main} ORDER BY tick DESC LIMIT 1"
         key, tick = self._db.execute(query).fetchone() or ("phase0/start", 0)
         return Place(tick // TICKS_PER_PHASE, key.split("/")[1])
@@ -106,7 +106,9 @@ class Records:
     def add_remeasurement(self, after: Place, remeasurement: Remeasurement) -> None:
         """It sets aside the results of the unfinished phase and the audit. Their replies stay."""
         scale = len(self.remeasurements()) + 1
-        results = "kind IN ('measurement', 'similarity', 'outcome', 'audit') AND tick > ?"
+        results = (
+            "kind IN ('measurement', 'similarity', 'samples', 'outcome', 'audit') AND tick > ?"
+        )
         update = f"UPDATE records SET kind = 'outdated', place = ? || place WHERE {results}"
         self._db.execute(update, [f"outdated/{scale}/", after.tick])
         place = Place(after.phase, after.node, detail=f"remeasurement/{scale}")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from ..core.algorithm import Candidate
-from ..core.archive import best_measured
+from ..core.archive import best_measured, improvements
 from ..core.audit import Audit, best_starter
 from ..core.errors import unknown
 from .place import TICKS_PER_PHASE, Place
@@ -70,12 +70,7 @@ class RunView:
     @cached_property
     def records(self) -> list[Candidate]:
         """Each measured candidate that beat all before it."""
-        found, best = [], float("inf")
-        for c in self.candidates.values():
-            if c.source == "measured" and c.loss is not None and c.loss < best:
-                found.append(c)
-                best = c.loss
-        return found
+        return list(improvements(self.candidates.values()))
 
     def relatives(self, candidate: Candidate) -> list[Candidate]:
         """Its parents and its host."""

@@ -9,7 +9,7 @@ import json
 
 from sqlite_utils import Database, Migrations
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 migrations = Migrations("stable-aad")
 
@@ -60,3 +60,22 @@ def format_2(db: Database) -> None:
         candidate["result"] = result | {"by_instance": candidate.pop("scores")}
         db.table("records").update(row["place"], {"value": json.dumps(candidate)})
     db.execute("PRAGMA user_version = 2")
+
+
+@migrations()
+def format_3(db: Database) -> None:
+    db.table("solutions").create(
+        {
+            "scale": int,
+            "split": str,
+            "number": int,
+            "place": str,
+            "tick": int,
+            "seed": int,
+            "code_hash": str,
+            "score": float,
+            "loss": float,
+            "text": bytes,
+        }
+    )
+    db.execute("PRAGMA user_version = 3")

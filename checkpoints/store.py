@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -19,6 +20,7 @@ from .calls import CallLog
 from .place import TICKS_PER_PHASE, Place
 from .records import Records
 from .schema import FORMAT_VERSION, migrations
+from .solutions import Solutions
 
 Status = Literal["running", "paused", "finished"]
 _ADDED = TypeAdapter(dict[str, Algorithm])
@@ -47,6 +49,7 @@ class RunStore:
         self.db = db
         self.records = Records(db)
         self.calls = CallLog(db)
+        self.solutions = Solutions(db)
         self._resources = resources or ExitStack()
         self._find_folder = self._resources.enter_context(files.follow(folder))
 
@@ -160,6 +163,12 @@ class RunStore:
         value = self.db.execute(query, [phase, phase]).fetchone()[0]
         return Settings.model_validate_json(value).without_command()  # the file may be anyone's
 
+    def hints(self) -> dict[int, str | None]:
+        """By phase, each change of the hint."""
+        rows = self.db.execute("SELECT DISTINCT max(phase, 1) FROM settings ORDER BY 1").fetchall()
+        hints = [(0, None), *((phase, self.settings(phase).hint) for (phase,) in rows)]
+        return {phase: hint for (_, before), (phase, hint) in pairwise(hints) if hint != before}
+
     def added(self, phase: int) -> dict[str, Algorithm]:
         """By name, the user's own algorithms that join the run in a phase."""
         rows = self.db.execute("SELECT added FROM settings WHERE phase = ? ORDER BY id", [phase])
@@ -174,7 +183,7 @@ class RunStore:
 
     def copy_prefix(self, source: "RunStore", tick: int, phase: int) -> None:
         """Take what another run held at a tick, and its settings up to a phase."""
-        for table in ("components", "records", "calls"):
+        for table in ("components", "records", "calls", "solutions"):
             rows = source.db.table(table).rows_where("tick <= ?", [tick], order_by="rowid")
             self.db.table(table).insert_all(rows)
         rows = source.db.table("settings").rows_where("phase <= ?", [phase], order_by="id")
@@ -187,10 +196,12 @@ class RunStore:
         # One that was measured again holds its first scores on another scale.
         kinds = "'answer'" if source.records.remeasurements() else "'answer', 'measurement'"
         shared = "tick = ? AND place NOT LIKE '%/infer'"
+        tables = {"records": f"{shared} AND kind IN ({kinds})", "calls": shared}
+        tables |= {"solutions": shared} if "measurement" in kinds else {}
         starts = source.db.execute("SELECT tick FROM records WHERE place LIKE 'phase%/initialize'")
         for (start,) in starts.fetchall():
             moment = Place(start // TICKS_PER_PHASE, "offspring").tick
-            for table, where in (("records", f"{shared} AND kind IN ({kinds})"), ("calls", shared)):
+            for table, where in tables.items():
                 rows = source.db.table(table).rows_where(where, [moment], order_by="rowid")
                 self.db.table(table).insert_all(rows, ignore=True)
 

@@ -1,18 +1,20 @@
 """Results as text."""
 
 import json
+import textwrap
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
-from .text import command, number, out, plain, say, usage_line
+from .text import command, number, one_line, out, plain, say, usage_line
 
 if TYPE_CHECKING:
     from ..api.search.outcomes import Stepped
     from ..api.search.summary import Detail, Finisher, Row, Summary
     from ..checkpoints.calls import Call
-    from ..core.algorithm import Candidate
+    from ..core.algorithm import Candidate, Diagnostics, Race
     from ..nodes.events import NodeRan
 
 NO_MODEL = """This run used no model: the offline designer only recombines components and
@@ -65,6 +67,19 @@ def overview(summary: "Summary") -> None:
         ["id", "fitness", "source", "level", "origin"],
         ([m.id, number(m.fitness), m.source, m.level, origin(m)] for m in members),
     )
+    if raced := [row for row in summary.candidates if row.race]:
+        say("\nRaces, oldest first. The latest winner leads the archive.", "bold")
+        table(
+            ["id", "race", "change"],
+            ([r.id, race(r.race), one_line(r.change or origin(r), 100)] for r in raced if r.race),
+        )
+
+
+def race(result: "Race") -> str:
+    error = f" +- {result.standard_error:.2g}" if result.standard_error else ""
+    seeds = f"{result.seeds} fresh seeds" if result.seeds else "the shared seeds"
+    verb = "beat" if result.won else "did not beat"
+    return f"{verb} {result.rival}: gain {result.gain:+.3g}{error} on {seeds}"
 
 
 def origin(c: "Row | Candidate") -> str:
@@ -84,8 +99,15 @@ def detail(found: "Detail") -> None:
     say(f"{c.id}: {origin(c)} (phase {c.phase}, {c.level} level)", "bold")
     fate = {"inherited": f"inherited from {c.same_as}", "duplicate": f"a duplicate of {c.same_as}"}
     say(f"Fitness {number(c.fitness)}, {fate.get(c.source, c.source)}; {c.repairs} repairs")
+    if c.change:
+        say(f"Change: {c.change}")
+    if c.race:
+        say(f"It {race(c.race)}.")
     if c.error:
         say(c.error, "red")
+    if c.result.by_instance:
+        cpu_time(c.result.cpu_seconds, c.result.component_seconds)
+        instances(found.instances, c.result.by_instance, c.result.diagnostics)
     for name, part in c.algorithm.components.items():
         _heading(name)
         say(f"Idea: {part.idea}")
@@ -94,6 +116,29 @@ def detail(found: "Detail") -> None:
         code = Syntax("", "python", theme="ansi_dark").highlight(plain(part.code))
         out.print(code)
     _calls(found.calls)
+
+
+def cpu_time(seconds: float, by_component: Mapping[str, float]) -> None:
+    parts = ", ".join(f"{name} {_seconds(own)}" for name, own in by_component.items())
+    say(f"CPU time of one pass: {_seconds(seconds)}{f' ({parts})' if parts else ''}")
+
+
+def instances(
+    names: Iterable[str], scores: Iterable[float], diagnostics: Iterable["Diagnostics"]
+) -> None:
+    from ..core.algorithm import Diagnostics
+    from ..prompts.evidence import listed
+
+    known = chain(diagnostics, repeat(Diagnostics()))
+    for name, score, about in zip(names, scores, known, strict=False):
+        say(f"Instance {name}{f' ({about.size})' if about.size else ''}: {number(score)}")
+        printed = about.printed and f"Printed: {about.printed}"
+        for text in filter(None, [listed(about.metrics, 10_000), about.feedback, printed]):
+            say(textwrap.indent(text, "  "))
+
+
+def _seconds(value: float) -> str:
+    return f"{value:.2f} s" if value < 100 else f"{value:,.0f} s"
 
 
 def stepped(step: "Stepped", slot: int | None, wants_json: bool) -> None:
@@ -147,14 +192,18 @@ def _outcome(summary: "Summary") -> None:
     if summary.reason:
         say(summary.reason, "yellow")
     fates = Counter(row.source for row in summary.candidates)
+    more = {"race": spent.race_runs, "tuning": spent.tuning_runs}
     say(
-        f"{spent.used} of {spent.budget} evaluations; outside the budget, {spent.trials} trial"
-        f" runs and {spent.audit_runs} audit runs"
+        f"{spent.used} of {spent.budget} evaluations; outside the budget, {spent.trials} trial runs"
+        + "".join(f", {count} {kind} runs" for kind, count in more.items() if count)
+        + f" and {spent.audit_runs} audit runs"
     )
     if fates:
         say(f"{fates.total()} candidates: {', '.join(f'{n} {fate}' for fate, n in fates.items())}")
     for sentence in summary.remeasured:
         say(sentence)
+    for phase, hint in summary.hints.items():
+        say(f"Hint from phase {phase}: {hint or 'none'}")
     for row in summary.candidates:
         if row.name and row.source == "failed":
             look = command("show", summary.folder, row.id)
@@ -182,6 +231,9 @@ def _champion(summary: "Summary", champion: "Finisher") -> None:
         [f"fitness ({better} is better)", "audited", "held-out", "in search"],
         (row(title, who) for title, who in finishers if who),
     )
+    if cpu := summary.cpu_seconds:
+        start = "" if cpu.baseline is None else f", {_seconds(cpu.baseline)} for the best start"
+        say(f"CPU time of one pass: {_seconds(cpu.champion)} for the champion{start}")
     if champion.audit_fitness is None:
         off = summary.settings.audit == "off"
         why = "the audit was off" if off else "every finalist failed on fresh seeds"

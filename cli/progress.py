@@ -12,6 +12,7 @@ from rich.text import Text
 
 from ..checkpoints.calls import Usage
 from ..core.algorithm import Candidate
+from ..core.archive import best_measured
 from ..core.forecast import Range, Use, corrected, estimate
 from ..core.settings import STEPS
 from ..nodes.events import Busy, Delivered, Event, NodeRan, Opened, Pausing
@@ -101,7 +102,7 @@ class Progress:
         self._fates[candidate.source] += 1
         if candidate.source != "measured" or candidate.loss is None:
             return False
-        better = not self._trend or candidate.loss < self._trend[-1]
+        better = not self._best or best_measured([self._best, candidate]) is candidate
         self._trend.append(candidate.loss if better else self._trend[-1])
         self._best = candidate if better else self._best
         return better
@@ -111,8 +112,10 @@ class Progress:
         # By idea, since a baseline gives one for all of its components.
         ideas = {part.idea: name for name, part in parts.items() if best.space in (None, name)}
         named = len(ideas) > 1 or best.space
-        about = best.name or "; ".join(
-            f"{n}: {idea}" if named else idea for idea, n in ideas.items()
+        about = (
+            best.name
+            or best.change
+            or "; ".join(f"{n}: {idea}" if named else idea for idea, n in ideas.items())
         )
         text = f"New best {best.id}, {number(best.fitness)}. {about}"
         _tell(one_line(text, 2 * err.width - 16), "green")
@@ -166,7 +169,7 @@ def _tell(text: str, style: str | None = None) -> None:
 
 def trend(losses: list[float]) -> str:
     """A line of blocks that rises as the best gets better."""
-    worst, span = losses[0], losses[0] - losses[-1]
+    worst, span = max(losses), max(losses) - min(losses)
     points = (losses[i * (len(losses) - 1) // (_TREND_WIDTH - 1)] for i in range(_TREND_WIDTH))
     return "".join(_BLOCKS[round((worst - loss) / span * 7) if span else 0] for loss in points)
 
@@ -189,6 +192,8 @@ def introduction(event: Opened, with_estimate: bool) -> list[str]:
             f"Expect {guess.evaluations} evaluations of {seeds}, about"
             f" {guess.trials} short trials{audit if guess.audit_evaluations else ''}."
         )
+        if guess.extra_work:
+            lines.append(guess.extra_work)
         if guess.calls:
             lines.append(f"Expect {Range(guess.low, guess.high)}.")
     return lines

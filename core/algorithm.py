@@ -60,8 +60,24 @@ class Algorithm(Value):
         """One component's code, or the whole algorithm's."""
         return self.components[space].code if space else "\n\n".join(self.code.values())
 
+    def differences(self, other: "Algorithm") -> list[str]:
+        """The components whose code is not the other's."""
+        theirs = other.components
+        return [n for n, part in self.components.items() if part.code_hash != theirs[n].code_hash]
+
     def replacing(self, components: Mapping[str, Component]) -> "Algorithm":
         return Algorithm(components={**self.components, **components})
+
+
+class Diagnostics(Value):
+    """What there is to know of an algorithm's run on one instance, beside its score."""
+
+    size: str = ""
+    """Of the instance, as `solve` got it."""
+    metrics: dict[str, float | str] = {}
+    feedback: str = ""
+    printed: str = ""
+    """The end of what the candidate printed."""
 
 
 class Evaluation(Value):
@@ -76,8 +92,25 @@ class Evaluation(Value):
     """For each seed, the score on each instance."""
     cpu_seconds: float = 0.0
     """The slowest seed's."""
+    component_seconds: dict[str, float] = {}
+    """The CPU time within each component, in the slowest seed."""
+    diagnostics: tuple[Diagnostics, ...] = ()
+    """By instance: numbers are the seeds' mean, and texts are the first seed's."""
     cause: Cause | None = None
     error: str | None = None
+
+
+class Race(Value):
+    """An offspring against the incumbent, on the same seeds."""
+
+    rival: str
+    seeds: int
+    """How many were fresh. With none, the figures are from the seeds that all candidates share."""
+    gain: float
+    """The mean of the seeds' differences. Positive is better, whichever way the task scores."""
+    standard_error: float | None
+    """None from a single seed."""
+    won: bool
 
 
 class Candidate(Value):
@@ -90,7 +123,7 @@ class Candidate(Value):
     slot: int
     level: Level
     operator: str
-    """`start`, `write`, `mutation`, or a crossover branch of `core.methods.operator`."""
+    """`start`, `write`, or one of its method's `operators`."""
     name: str | None = None
     """The name of a starting algorithm."""
     parents: tuple[str, ...] = ()
@@ -112,6 +145,11 @@ class Candidate(Value):
     """The parent whose fitness an heir has, or the algorithm that a duplicate repeats."""
     insights: dict[str, Insight] = {}
     repairs: int = 0
+    change: str = ""
+    """What sets it apart from its first parent, in its maker's words."""
+    race: Race | None = None
+    tuning_passes: int = 0
+    """Those that tuning its constants took."""
 
     @computed_field
     @property

@@ -1,7 +1,7 @@
 """The archive: ranking, truncation, and what counts as the same algorithm."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .algorithm import Algorithm, Candidate, Evaluation
 
@@ -13,7 +13,27 @@ def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 
 def best_measured(candidates: Iterable[Candidate]) -> Candidate | None:
-    return next((c for c in ranked(candidates) if c.source == "measured"), None)
+    return next(iter(leading(candidates)), None)
+
+
+def leading(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The measured ones, best first. Where there were races, those count before a fitness."""
+
+    def standing(c: Candidate) -> tuple[float, ...]:
+        if c.race is None:
+            return (1,)
+        return (0, -c.phase, -c.race.gain) if c.race.won else (2,)
+
+    return sorted((c for c in ranked(candidates) if c.source == "measured"), key=standing)
+
+
+def improvements(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+    """Each one that was the best measured so far."""
+    best: list[Candidate] = []
+    for candidate in candidates:
+        if best_measured([*best, candidate]) is candidate:
+            best = [candidate]
+            yield candidate
 
 
 def updated(
@@ -52,7 +72,7 @@ def without_twins(offspring: Sequence[Candidate]) -> list[Candidate]:
 
 def duplicate(child: Candidate, of: str) -> Candidate:
     result = Evaluation(cpu_seconds=child.result.cpu_seconds)
-    nothing = {"evaluated": False, "result": result, "loss": None, "insights": {}}
+    nothing = {"evaluated": False, "result": result, "loss": None, "insights": {}, "race": None}
     return child.model_copy(update={"source": "duplicate", "same_as": of, **nothing})
 
 

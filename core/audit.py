@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from .algorithm import Candidate, Evaluation, Value
-from .archive import best_measured, ranked
+from .archive import best_measured, leading, ranked
 from .paired import Verdict
 from .settings import AuditMode
 
@@ -78,9 +78,11 @@ def finalists(
     candidates: Sequence[Candidate], archive: Sequence[Candidate], size: AuditSize
 ) -> list[Candidate]:
     """The best start is one too, since all that passed it in the search may have been lucky."""
-    measured = [c for c in ranked(candidates) if c.source == "measured"]
     heirs = [c for c in ranked(archive) if c.source == "inherited"]
-    chosen, starter = measured[: size.measured] + heirs[: size.heirs], best_starter(candidates)
+    chosen, starter = (
+        leading(candidates)[: size.measured] + heirs[: size.heirs],
+        best_starter(candidates),
+    )
     return chosen if starter is None or starter in chosen else [*chosen, starter]
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .amounts import count, estimate_tokens, significant
 from .audit import SIZES
 from .methods.method import Calls, Workload
+from .methods.race import rounds
 from .settings import OFFLINE, Settings
 from .task_info import TaskInfo
 
@@ -85,6 +86,21 @@ class Forecast(Use):
     trials: int
     audit_evaluations: int
     """The audit's work, in evaluations of the run's own size. It is outside the budget."""
+    race_evaluations: int
+    """At most this much more work goes to races, in the same unit and outside the budget too."""
+    tuning_evaluations: int
+    """And at most this much to tuning."""
+
+    @property
+    def extra_work(self) -> str:
+        """A sentence on races and tuning, for a method that has them."""
+        if not self.race_evaluations:
+            return ""
+        return (
+            f"Outside the budget, races add the work of up to {self.race_evaluations:,}"
+            f" evaluations, and tuning up to {self.tuning_evaluations:,}. Races that end early"
+            " lower both."
+        )
 
 
 class _Calls(NamedTuple):
@@ -99,6 +115,7 @@ def estimate(task_info: TaskInfo, settings: Settings) -> Forecast:
     both = total([ends.low, ends.high])
     tokens_in, tokens_out = both.input_tokens // 2, both.output_tokens // 2
     offspring = fmean(_offspring(settings, end, settings.evaluations) for end in (_SHORT, _LONG))
+    races, tuning = _race_evaluations(settings)
     return Forecast(
         calls=both.calls // 2,
         input_tokens=tokens_in,
@@ -109,6 +126,8 @@ def estimate(task_info: TaskInfo, settings: Settings) -> Forecast:
         evaluations=settings.evaluations,
         trials=round(_written(task_info, settings) + offspring),
         audit_evaluations=math.ceil(_audit_passes(task_info, settings) / settings.repeats),
+        race_evaluations=races,
+        tuning_evaluations=tuning,
     )
 
 
@@ -209,7 +228,7 @@ def _calls(
     work = Workload(settings.population, n, offspring, lower_share, code, end.semantics)
     steps: list[Calls] = [
         ("write", written, 0, code),
-        ("infer", members + offspring if method.insights else 0, code, n * end.semantics / 2),
+        ("infer", members + offspring if method.infers else 0, code, n * end.semantics / 2),
         ("repair", end.repaired * offspring, code, code / n),
         *method.forecast(work),
     ]
@@ -219,6 +238,15 @@ def _calls(
             reply = asked + end.prose + (end.thinking if model.thinking else 0)
             calls.append(_Calls(step, number, number * (header + shown), number * reply))
     return calls
+
+
+def _race_evaluations(settings: Settings) -> tuple[int, int]:
+    """For races and for tuning, if every race went to its end, with two offspring to a phase."""
+    if not settings.method_info.races:
+        return 0, 0
+    races = 1.5 * settings.evaluations * rounds(settings.repeats)[-1] / settings.repeats
+    tuning = (settings.evaluations + races) * settings.tuning / (1 - settings.tuning)
+    return math.ceil(races), math.ceil(tuning)
 
 
 def _audit_passes(task_info: TaskInfo, settings: Settings) -> float:

@@ -31,6 +31,14 @@ class Paired:
     finding: Verdict
 
     @property
+    def standard_error(self) -> float | None:
+        """Of the mean gain. None from a single seed."""
+        if not self.gain.margin:
+            return self.gain.margin
+        deviation = math.hypot(*(gain - self.gain.mean for gain in self.gains))
+        return deviation / math.sqrt(len(self.gains) * (len(self.gains) - 1))
+
+    @property
     def wins(self) -> int:
         return sum(gain > 0 for gain in self.gains)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
 from .algorithm import Algorithm, Candidate, Component, Insight, Value
+from .methods.ledger import Attempt
 from .task_info import TaskInfo
 
 A = TypeVar("A")
@@ -15,6 +16,9 @@ class Draft(Value):
     components: dict[str, Component] = {}
     problem: str | None = None
     """Why there are none."""
+    insights: dict[str, Insight] = {}
+    change: str = ""
+    """What the designer says that it changed, and why."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,12 @@ class PromptContext:
     """Whether strengths and drawbacks are part of the method."""
     seed: int
     """For a designer's own random draws. It differs from question to question."""
+    request: str = ""
+    """The question's place in the run, which makes its prompt unlike any other."""
+    hint: str | None = None
+    instance_time_limit: float | None = None
+    one_call: bool = False
+    """As `Method.one_call`."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +64,19 @@ class CodeQuestion(Question[Draft]):
 
 @dataclass(frozen=True)
 class Write(CodeQuestion):
-    """Write an algorithm from the task's description alone."""
+    """Write an algorithm for the first population."""
 
     step = "write"
 
     number: int
     """From 1, among the `total` that are written at once."""
     total: int
+    start: Candidate | None = None
+    """The best of the algorithms that the search was given."""
+
+    @property
+    def shown(self) -> list[Algorithm]:
+        return [self.start.algorithm] if self.start else []
 
 
 @dataclass(frozen=True)
@@ -69,6 +85,8 @@ class Crossover(CodeQuestion):
 
     parent: Candidate
     partner: Candidate
+    tried: tuple[Candidate, ...] = ()
+    """The parent's earlier offspring at this level, and for this component."""
 
     @property
     def shown(self) -> list[Algorithm]:
@@ -78,11 +96,35 @@ class Crossover(CodeQuestion):
 @dataclass(frozen=True)
 class Mutate(CodeQuestion):
     step = "mutate"
+
     parent: Candidate
+    tried: tuple[Candidate, ...] = ()
 
     @property
     def shown(self) -> list[Algorithm]:
         return [self.parent.algorithm]
+
+
+@dataclass(frozen=True)
+class Improve(CodeQuestion):
+    """For stable-plus: change the incumbent, in the light of its results and of the ledger."""
+
+    step = "improve"
+
+    operator: str
+    incumbent: Candidate
+    partner: Candidate | None
+    """Another algorithm to draw on, in a merge."""
+    ledger: tuple[Attempt, ...]
+    """Oldest first."""
+    tunes: bool
+    """Whether the search tunes constants by itself."""
+    number: int
+    """The offspring's, within the run."""
+
+    @property
+    def shown(self) -> list[Algorithm]:
+        return [c.algorithm for c in (self.incumbent, self.partner) if c]
 
 
 @dataclass(frozen=True)

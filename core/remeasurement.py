@@ -5,7 +5,7 @@ from typing import Any
 from .algorithm import Candidate, Evaluation, Value
 from .task_info import TaskInfo
 
-RESULT_FIELDS = {"source", "result", "loss", "same_as"}
+RESULT_FIELDS = {"source", "result", "loss", "same_as", "race"}
 """What measuring again can change in a candidate."""
 
 
@@ -32,5 +32,5 @@ class Remeasurement(Value):
 def with_result(candidate: Candidate, result: Evaluation, task_info: TaskInfo) -> Candidate:
     loss = None if result.fitness is None else task_info.loss(result.fitness)
     source = "failed" if loss is None else "measured"
-    changes = {"source": source, "result": result, "loss": loss, "same_as": None}
+    changes = {"source": source, "result": result, "loss": loss, "same_as": None, "race": None}
     return candidate.model_copy(update=changes)

@@ -25,3 +25,12 @@ def seeds(run_seed: int, purpose: Purpose, count: int) -> list[int]:
 def draws(run_seed: int, phase: int, slot: int, purpose: str) -> random.Random:
     """The generator for one decision of the search."""
     return random.Random(f"{run_seed}/{phase}/{slot}/{purpose}")
+
+
+def fresh_seeds(run_seed: int, phase: int, purpose: str, count: int) -> list[int]:
+    """Seeds of one phase's own, outside those of `seeds`. A larger count only adds to the end."""
+    rng, own, found = draws(run_seed, phase, 0, purpose), run_seed % _BLOCKS, {}
+    while len(found) < count:
+        if (seed := rng.getrandbits(31)) // _BLOCK != own:  # a user's simulator may take no more
+            found[seed] = None
+    return list(found)

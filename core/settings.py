@@ -20,6 +20,7 @@ Step = Literal[
     "recommend_algorithm",
     "repair",
     "infer",
+    "improve",
     "rewrite",
     "critique",
     "summarise",
@@ -142,6 +143,10 @@ class Settings(ModelSettings):
         "For the search's draws and the evaluation seeds.", ge=0)
     audit: AuditName = option("full", "Search", "MODE", "resume",
         "full, quick or off.")
+    hint: str | None = option(None, "Search", "TEXT", "resume",
+        "Your advice to the model, from the next phase on. none withdraws it.", max_length=4000)
+    tuning: float = option(0.5, "Search", "SHARE", "resume",
+        "For stable-plus: the share of all passes that may go to tuning constants.", ge=0, le=0.95)
     from_scratch: bool = option(False, "Search", "", "never",
         "Leave out the task's starting algorithms.")
     start: Names = option((), "Search", "ALGORITHM", "never",
@@ -152,6 +157,11 @@ class Settings(ModelSettings):
         "Likewise, for the audit.")
     time_limit: float | None = option(None, "Running candidates", "SECONDS", "resume",
         "CPU time for one pass over the training instances. none: the task's own.",
+        gt=0, allow_inf_nan=False)
+    instance_time_limit: float | None = option(None, "Running candidates", "SECONDS", "resume",
+        "CPU time for each instance.", gt=0, allow_inf_nan=False)
+    relative_time_limit: float | None = option(None, "Search", "FACTOR", "resume",
+        "A design's CPU time, as a multiple of the best starting algorithm's.",
         gt=0, allow_inf_nan=False)
     memory_mb: int = option(2048, "Running candidates", "MB", "resume",
         "Memory for a candidate.", ge=64)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from .algorithm import Algorithm, Cause, Component, Value
+from .algorithm import Algorithm, Cause, Component, Diagnostics, Value
 
 Split = Literal["trial", "train", "holdout"]
 
@@ -35,6 +35,8 @@ class TaskInfo(Value):
     name: str
     description: str
     components: tuple[ComponentInfo, ...]
+    context: dict[str, str] = {}
+    """By title, the texts that the model reads beside the description."""
     starters: dict[str, Algorithm]
     named: dict[str, Algorithm] = {}
     """Algorithms that users can name but a search does not start from."""
@@ -71,6 +73,16 @@ class Inputs(Value):
         return all(ours is None or other.digests.get(name) in (ours, None) for name, ours in shared)
 
 
+class Solution(Value):
+    """One that beat all earlier solutions of its instance."""
+
+    number: int
+    """The instance's, from 0."""
+    score: float
+    text: str | None
+    """As JSON. None if it was too large to keep."""
+
+
 class Measurement(Value):
     """One algorithm's result on one split with one seed."""
 
@@ -82,3 +94,8 @@ class Measurement(Value):
     """What went wrong, in words that a model can repair from. It never names an instance."""
     sketches: tuple[JsonValue, ...] = ()
     """If asked for, what `Task.sketch` gave for each instance."""
+    component_seconds: dict[str, float] = {}
+    diagnostics: tuple[Diagnostics, ...] = ()
+    """If asked for, one per instance."""
+    solutions: tuple[Solution, ...] = ()
+    """If asked for. A run stores them apart from its measurements."""

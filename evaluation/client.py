@@ -49,10 +49,15 @@ class TaskClient:
         workers: int | None = None,
         confined: bool = True,
         memory_mb: int = 2048,
+        instance_seconds: float | None = None,
         cluster: "Cluster | None" = None,
     ) -> None:
         self._ref, self._workers, self._cluster = ref, workers, cluster
-        self._rules = {"confined": confined, "memory_mb": memory_mb}
+        self._rules = {
+            "confined": confined,
+            "memory_mb": memory_mb,
+            "instance_seconds": instance_seconds,
+        }
         self._bundle = b""
         setup = {"ref": ref.model_dump(mode="json"), **self._rules}
         self._pool = LocalPool(_WORKER, setup, workers)
@@ -139,6 +144,8 @@ class TaskClient:
         *,
         only: int | None = None,
         sketch: bool = False,
+        explain: bool = False,
+        to_beat: dict[int, float] | None = None,
         who: str = "an algorithm",
     ) -> Measurement:
         """A candidate's failure is in the result. The task's own failure is a `TaskError`."""
@@ -151,6 +158,8 @@ class TaskClient:
             time_limit=time_limit,
             only=only,
             sketch=sketch,
+            explain=explain,
+            to_beat=to_beat,
         )
         what = f"{who} on the {_SPLITS[split]} instances"
         return await self.run(self._executor, job.model_dump(), what)

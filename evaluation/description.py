@@ -15,6 +15,7 @@ from ..core.task_info import SCORING_REVISION, ComponentInfo, TaskInfo
 from ..sandbox.confine.access import is_hidden
 from ..tasks.task import Code
 from .changes.wording import without_wording
+from .context import context_of
 from .loading import Loaded
 from .source import imported_modules, patched, source_of
 from .validation import check_preload, component_name
@@ -44,6 +45,7 @@ def describe(loaded: Loaded) -> TaskInfo:
         name=loaded.name,
         description=inspect.cleandoc(task.description),
         components=tuple(infos),
+        context=context_of(task, loaded.folder),
         starters={**own, **starters},
         named=named,
         train=tuple(name for name, _ in loaded.splits["train"]),

@@ -55,6 +55,10 @@ class MeasureJob(Value):
     time_limit: float
     only: int | None
     sketch: bool
+    explain: bool
+    """Whether to give diagnostics."""
+    to_beat: dict[int, float] | None
+    """By instance, the loss of the best solution so far. None asks for no solutions."""
 
 
 class CompetitorJob(Value):

@@ -5,9 +5,11 @@ import math
 import numbers
 import reprlib
 from collections.abc import Callable, Sized
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from ..core.errors import TaskError, UsageError
 from ..sandbox import codec
@@ -15,10 +17,13 @@ from ..sandbox.candidate.failures import Failure
 from ..sandbox.candidate.process import CandidateProcess, Received
 from ..sandbox.candidate.shipping import Unshippable
 from ..sandbox.seeding import seed_everything
-from ..tasks.task import InvalidSolution, Task
+from ..tasks.task import InvalidSolution, Score, Task
 from .copying import fresh
 from .loading import user_traceback
 
+WORST = 1e300
+"""A score beyond this, such as the largest float as a penalty, is cut so that it can be summed."""
+MOST_SOLUTION_BYTES = 4 << 20
 _VAST = 1e150
 """The square of a larger number overflows."""
 _SPARE_EMPTY_BATCHES = 100
@@ -62,6 +67,7 @@ class InstanceRun:
         shown = self._instance
         if task.reveal:
             shown = self._call("reveal", task.reveal, fresh(shown))
+        self.shown = shown
         if task.oracle:  # also after `prepare`, which may have taken its result from a cache
             self._original, self._instance = self._instance, fresh(self._instance)
         try:
@@ -72,9 +78,9 @@ class InstanceRun:
                 "Use `reveal` to send only what `solve` needs."
             ) from None
 
-    def score(self) -> float:
+    def score(self) -> Score:
         try:
-            return self._number(self._on_solution("score", self._task.score))
+            return self._checked(self._on_solution("score", self._task.score))
         except TaskError:
             solution = self._solution.copy()
             if solution is None and self._task.oracle is None:
@@ -82,6 +88,18 @@ class InstanceRun:
             _blame_wild_numbers("The solution", solution)
             _blame_wild_numbers("A query", [query.copy() for query, _ in self._history])
             raise
+
+    def solution_text(self, score: Score) -> str | None:
+        """The solution as JSON, unless that is too large."""
+        kept = score.solution
+        if kept is None:
+            kept = self._solution.copy()
+            if self._task.oracle:  # the queries may be all that there is to it
+                kept = {"solution": kept, "history": self._pairs()}
+        with suppress(ValueError):  # such as half of a surrogate pair, in a candidate's text
+            text = to_json(kept, fallback=_data, bytes_mode="base64", inf_nan_mode="strings")
+            return text.decode() if len(text) <= MOST_SOLUTION_BYTES else None
+        return None
 
     def sketch(self) -> Any:
         assert self._task.sketch
@@ -124,8 +142,11 @@ class InstanceRun:
     def _on_solution(self, field: str, function: Callable[..., Any]) -> Any:
         arguments = [fresh(self._instance), self._solution.copy()]
         if self._task.oracle:
-            arguments.append([(query.copy(), codec.decode(raw)) for query, raw in self._history])
+            arguments.append(self._pairs())
         return self._call(field, lambda: function(*arguments, **fresh(self._calibration)))
+
+    def _pairs(self) -> list[tuple[Any, Any]]:
+        return [(query.copy(), codec.decode(raw)) for query, raw in self._history]
 
     def _call(self, field: str, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -139,6 +160,10 @@ class InstanceRun:
             hint = _PATHS if isinstance(error, FileNotFoundError) else hint
             heading = f"The task's `{field}` failed on instance {self.name}."
             raise TaskError(f"{heading}\n{user_traceback(error)}\n{hint}".strip()) from None
+
+    def _checked(self, given: Any) -> Score:
+        value = max(-WORST, min(self._number(given), WORST))
+        return Score(value, **vars(given)) if isinstance(given, Score) else Score(value)
 
     def _number(self, score: Any) -> float:
         value = codec.with_nan(score)
@@ -164,6 +189,10 @@ def _listed(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return codec.with_nan(value).tolist()
     raise TypeError(f"it has a {type(value).__name__}")
+
+
+def _data(value: Any) -> Any:
+    return _listed(value) if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 def _as_float(value: Any) -> float:

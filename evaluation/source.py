@@ -33,6 +33,32 @@ class _Statement:
 
 def source_of(function: Callable[..., Any], name: str | None = None) -> str:
     """The text of a module that defines the function, as `name` if one is given."""
+    return _joined(_statements(function, name))
+
+
+def outline_of(function: Callable[..., Any]) -> str:
+    """The function with its imports, helpers and single numbers. It leaves all other data out."""
+    return _joined(_statements(function, None, _is_code))
+
+
+def _is_code(node: ast.stmt) -> bool:
+    if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
+        return isinstance(node, _DEFINITIONS + _IMPORTS)
+    unpacked = isinstance(getattr(node, "targets", [None])[0], ast.Tuple)
+    values = node.value.elts if unpacked and isinstance(node.value, ast.Tuple) else [node.value]
+    return all(
+        isinstance(part, ast.BinOp | ast.UnaryOp | ast.operator | ast.unaryop)
+        or (isinstance(part, ast.Constant) and isinstance(part.value, int | float))
+        for value in values
+        for part in ast.walk(value)
+    )
+
+
+def _statements(
+    function: Callable[..., Any],
+    name: str | None,
+    follow: Callable[[ast.stmt], bool] = lambda _: True,
+) -> list[_Statement]:
     code = _code_of(function)
     try:
         with tokenize.open(code.co_filename) as file:
@@ -47,6 +73,7 @@ def source_of(function: Callable[..., Any], name: str | None = None) -> str:
         for other in tree.body
         # Another definition of the same name is another function.
         if other is node or not (_is_main_block(other) or getattr(other, "name", "") == own)
+        if follow(other)
     ]
     if own == _LIFTED:
         statements.append(_lifted(node, inspect.unwrap(function)))
@@ -54,7 +81,7 @@ def source_of(function: Callable[..., Any], name: str | None = None) -> str:
     name = name or (code.co_name if code.co_name.isidentifier() else "function")
     if name != own:
         chosen = [_renamed(_renamed(s, name, f"{name}_base"), own, name) for s in chosen]
-    return _joined(chosen)
+    return chosen
 
 
 def imported_modules(tree: ast.AST) -> Iterator[str]:

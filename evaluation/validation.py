@@ -7,7 +7,7 @@ import math
 import numbers
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,10 @@ def check_task(task: Task) -> None:
         f"`time_limit` must be a positive number of seconds, not {limit!r}.",
     )
     _require(_is_list(task.files, str | Path), "`files` must be a list of paths.")
+    _require(
+        task.context is None or _is_list(task.context, (str, Path, Callable)),
+        "`context` must be a list of paths, functions and classes.",
+    )
     _require(_is_list(task.preload, str), "`preload` must be a list of module names.")
     for field in ("starters", "named"):
         value = getattr(task, field)
@@ -146,8 +150,11 @@ def _check_private(entry: str, path: Path, own: list[Path]) -> None:
     _require(not any(file.is_relative_to(path) for file in own), f"{refusal} the task. {cure}")
     _require(not Path.cwd().is_relative_to(path), f"{refusal} your working folder. {cure}")
     for file in [path, *path.rglob("*")]:
-        secret = file.name.lower() == ".env" or file.name.lower().startswith(".env.")
-        _require(not secret, f"{refusal} {file.name}. {cure}")
+        _require(not is_env_file(file), f"{refusal} {file.name}. {cure}")
+
+
+def is_env_file(path: Path) -> bool:
+    return path.name.lower() == ".env" or path.name.lower().startswith(".env.")
 
 
 def _is_text(value: Any) -> bool:

@@ -1,5 +1,6 @@
 """A worker's jobs: the trusted half of a task, which holds the oracle and the score."""
 
+import math
 import os
 import re
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from ..core.code.syntax import MAX_CODE_CHARS
 from ..core.errors import TaskError, UsageError, changed_meanwhile
-from ..core.task_info import Measurement, TaskRef
+from ..core.task_info import Measurement, Solution, TaskRef
 from ..sandbox.candidate import folders
 from ..sandbox.candidate.failures import Failure
 from ..sandbox.candidate.launcher import Launcher
@@ -21,6 +22,7 @@ from ..tasks.task import InvalidSolution
 from .changes.fingerprint import content
 from .changes.inputs import Watch
 from .description import describe
+from .diagnostics import diagnose, last_printed
 from .files import declared_paths, inventory
 from .loading import load
 from .messages import (
@@ -38,9 +40,6 @@ from .messages import (
 from .scoring import InstanceRun
 from .validation import component_name
 
-WORST = 1e300
-"""A score beyond this, such as the largest float as a penalty, is cut so that it can be summed."""
-
 
 class TaskWorker:
     def __init__(
@@ -49,11 +48,13 @@ class TaskWorker:
         ref: Json,
         confined: bool,
         memory_mb: int,
+        instance_seconds: float | None = None,
         declared: list[str] | None = None,
     ) -> None:
         self._folder = folder
         self._confined = confined
         self._memory_mb = memory_mb
+        self._instance_seconds = instance_seconds
         self._loaded = loaded = load(TaskRef.model_validate(ref), folder, declared)
         self._task = task = loaded.task
         self._watch = Watch(loaded)
@@ -145,9 +146,10 @@ class TaskWorker:
             seed=job.seed,
             cpu_seconds=job.time_limit * max(1, len(cases) / len(self._loaded.splits["train"])),
             memory_mb=self._memory_mb,
+            instance_seconds=self._instance_seconds,
         )
         with self._watch.measurement():
-            result = self._run(process, cases, job.seed, job.sketch)
+            result = self._run(process, cases, job)
         whole = result.error is None and job.split != "trial"
         return MeasureReply(measurement=result, inputs=self._watch.news(whole))
 
@@ -160,28 +162,50 @@ class TaskWorker:
         return None
 
     def _run(
-        self, process: CandidateProcess, cases: dict[int, InstanceRun], seed: int, sketch: bool
+        self, process: CandidateProcess, cases: dict[int, InstanceRun], job: MeasureJob
     ) -> Measurement:
-        scores, sketches, name = [], [], ""
+        scores, sketches, diagnostics, solutions, name, count = [], [], [], [], "", len(cases)
         try:
             with process:
                 for number in list(cases):
                     case = cases.pop(number)  # and with it, its history
                     name = case.name
-                    seed_everything(f"task {seed} {number}")
-                    case.play(process, seed)
-                    scores.append(max(-WORST, min(case.score(), WORST)))
-                    if sketch and self._task.sketch:
+                    seed_everything(f"task {job.seed} {number}")
+                    case.play(process, job.seed)
+                    scores.append((score := case.score()).value)
+                    if job.sketch and self._task.sketch:
                         sketches.append(case.sketch())
+                    if job.explain:
+                        printed, private = process.printed, self._private(name)
+                        diagnostics.append(diagnose(case.shown, score, printed, private, count))
+                    loss = -score.value if self._task.maximize else score.value
+                    if job.to_beat is not None and loss < job.to_beat.get(number, math.inf):
+                        text = case.solution_text(score)
+                        solutions.append(Solution(number=number, score=score.value, text=text))
         except Failure as failure:
-            error = failure.text(self._private(name))
-            return Measurement(cause=failure.cause, error=error, cpu_seconds=process.cpu_seconds)
+            private = self._private(name)
+            error = failure.text(private)
+            # What was printed before a limit struck depends on the clock.
+            steady = failure.cause in ("exception", "invalid")
+            if steady and (printed := last_printed(process.printed, private)):
+                error = f"It printed:\n{printed}\n\n{error}"
+            return Measurement(
+                cause=failure.cause,
+                error=error,
+                cpu_seconds=process.cpu_seconds,
+                solutions=tuple(solutions),
+            )
         return Measurement(
-            scores=tuple(scores), sketches=tuple(sketches), cpu_seconds=process.cpu_seconds
+            scores=tuple(scores),
+            sketches=tuple(sketches),
+            cpu_seconds=process.cpu_seconds,
+            component_seconds=process.component_seconds,
+            diagnostics=tuple(diagnostics),
+            solutions=tuple(solutions),
         )
 
     def _private(self, instance: str) -> dict[str, str]:
-        """What a model must not see in an error, as patterns and their replacements."""
+        """What a model must not see, as patterns and their replacements."""
         places = [self._folder, self._loaded.folder, sys.prefix, sys.base_prefix]
         paths = sorted((str(place) for place in places if len(Path(place).parts) > 2), key=len)
         private = {re.escape(path): "..." for path in reversed(paths)}

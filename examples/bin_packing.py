@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stable_aad.tasks import ComponentSpec, InvalidSolution, Oracle, Task
+from stable_aad.tasks import ComponentSpec, InvalidSolution, Oracle, Score, Task
 
 CAPACITY, ITEMS = 100, 500
 # A candidate knows the seed, and could draw the items itself if that were all they came from.
@@ -72,7 +72,17 @@ def score(packing, solution, history):
     if packing.placed < ITEMS:
         raise InvalidSolution("Every item must be placed.")
     least = np.ceil(sum(packing.items) / CAPACITY)
-    return 100 * (len(packing.loads) / least - 1)
+    gaps = CAPACITY - np.array(packing.loads)
+    counts = np.histogram(gaps, [0, 1, 3, 6, 11, 21, CAPACITY + 1])[0]
+    kinds = zip(["0", "1-2", "3-5", "6-10", "11-20", "more"], counts, strict=True)
+    return Score(
+        100 * (len(gaps) / least - 1),
+        metrics={
+            "bins": len(gaps),
+            "waste_in_gaps_over_10": gaps[gaps > 10].sum() / max(gaps.sum(), 1),
+        },
+        feedback=f"Bins by the room left: {', '.join(f'{kind}: {n}' for kind, n in kinds)}.",
+    )
 
 
 task = Task(

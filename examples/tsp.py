@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stable_aad.tasks import ComponentSpec, InvalidSolution, Task
+from stable_aad.tasks import ComponentSpec, InvalidSolution, Score, Task
 
 STEPS = 100
 
@@ -51,6 +51,7 @@ def solve(algorithm, cities, rng):
     distances.flags.writeable = False
     best = tour = rng.permutation(size).tolist()
     best_length = length = length_of(tour, distances)
+    moves = worse = last_gain = 0
     for step in range(STEPS):
         # The first step builds a whole tour.
         removed = algorithm.ruin(list(tour), distances, rng) if step else tour[1:]
@@ -59,15 +60,30 @@ def solve(algorithm, cities, rng):
         new = checked(list(algorithm.recreate(kept, removed, distances, rng)), size)
         new_length = length_of(new, distances)
         if not step or algorithm.accept(new_length, length, step / STEPS, rng):
+            moves += abs(new_length - length) > 1e-9
+            worse += new_length > length + 1e-9
             tour, length = new, new_length
         if new_length < best_length:
+            last_gain = step if new_length < best_length - 1e-9 else last_gain
             best, best_length = new, new_length
+    print(f"{moves} steps changed the tour, {worse} for the worse. Last new best: {last_gain}.")
     return best
 
 
 def score(cities, tour):
     """Good tours of n random cities grow as the root of n, so this weighs all sizes alike."""
-    return length_of(checked(tour, len(cities)), distances_of(cities)) / np.sqrt(len(cities))
+    tour, distances = checked(tour, len(cities)), distances_of(cities)
+    following = np.roll(tour, -1)
+    edges = distances[tour, following]
+    # What reversing the stretch between two edges would save.
+    saved = edges[:, None] + edges - distances[np.ix_(tour, tour)]
+    saved = np.triu(saved - distances[np.ix_(following, following)], 2)
+    metrics = {
+        "improving_2opt_moves": np.sum(saved > 1e-9),
+        "best_2opt_saving_percent": 100 * saved.max() / edges.sum(),
+        "longest_edge_over_mean": edges.max() / edges.mean(),
+    }
+    return Score(length_of(tour, distances) / np.sqrt(len(cities)), metrics)
 
 
 def cities(size, seed):

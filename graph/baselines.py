@@ -1,4 +1,4 @@
-"""The graphs of EoH, PartEvo and plain sampling, which all rewrite whole algorithms."""
+"""The graphs of EoH, PartEvo and the two controls, which all rewrite whole algorithms."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -7,7 +7,7 @@ from langgraph.graph import END, START
 
 from ..core.methods.partevo import OPERATORS
 from ..nodes.audit import audit
-from ..nodes.baselines import eoh, partevo, sample
+from ..nodes.baselines import eoh, greedy, partevo, sample
 from ..nodes.baselines.rewrite import rewrite
 from ..nodes.evaluate import evaluate
 from ..nodes.initialize import initialize
@@ -23,6 +23,11 @@ from .wiring import OffspringGraph, SearchGraph, Wiring
 
 def wire_eoh(wiring: Wiring) -> None:
     one_level(wiring, eoh.draw_parents, eoh.update_archive).add_edge("upper", "draw_parents")
+    one_variation(wiring, rewrite)
+
+
+def wire_greedy(wiring: Wiring) -> None:
+    one_level(wiring, greedy.draw_parents, update_archive).add_edge("upper", "draw_parents")
     one_variation(wiring, rewrite)
 
 

@@ -44,7 +44,7 @@ async def follow(step: Step, given: State, run: RunContext) -> Update:
 
 def place_of(node: str, before: State, update: Update) -> Place:
     detail = {"repair": str(before.get("repairs", 0) + 1)}.get(node, "")
-    if node in ("trial", "evaluate"):  # they run again after each repair
+    if node in ("trial", "evaluate", "race"):  # they run again after each repair
         detail = str(before["repairs"])
     return Place({**before, **update}["phase"], node, before.get("id"), detail)
 

@@ -94,5 +94,5 @@ def nodes_of(settings: Settings) -> list[str]:
     """Those that a run with these settings can reach."""
     method = settings.method_info
     reached = {level: level in method.levels for level in ("upper", "lower")}
-    reached |= {"recommend_algorithm": reached["lower"], "infer": method.insights}
+    reached |= {"recommend_algorithm": reached["lower"], "infer": method.infers}
     return [name for name in Wiring(method).nodes if reached.get(name, True)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ..checkpoints.place import Place
 from ..core.algorithm import Algorithm, Candidate, Evaluation
-from ..core.archive import best_measured
+from ..core.archive import best_measured, leading
 from ..core.audit import (
     CONTEST_CONFIDENCE,
     SIZES,
@@ -38,7 +38,8 @@ async def audit(state: SearchState, run: RunContext) -> SearchState:
     async def work() -> Audit:
         if mode == "off":
             return unaudited
-        auditor = Auditor(run, Place(state["phase"], "audit"), SIZES[mode], run.time_limit(state))
+        limits = run.time_limit(state), run.design_time_limit(state)
+        auditor = Auditor(run, Place(state["phase"], "audit"), SIZES[mode], *limits)
         contenders = finalists(everyone, run.candidates(state["archive"]), auditor.size)
         return await auditor.audit(unaudited, contenders, starter)
 
@@ -53,6 +54,8 @@ class Auditor:
     place: Place
     size: AuditSize
     time_limit: float
+    design_time_limit: float
+    """For the finalists' ranking, since an heir has never been held to it."""
     runs: int = 0
     told: float = field(default_factory=time.monotonic)
 
@@ -61,7 +64,14 @@ class Auditor:
     ) -> Audit:
         count = self.size.final_seeds
         self.run.tell(f"Audit: {len(contenders)} finalists, on {count} fresh seeds.")
-        finals = (self._on(c.algorithm, "train", "final", count) for c in contenders)
+        limits = {
+            c.id: self.design_time_limit
+            for c in contenders
+            if c.operator != "start" and c != starter
+        }
+        finals = (
+            self._on(c.algorithm, "train", "final", count, limits.get(c.id)) for c in contenders
+        )
         results = dict(zip([c.id for c in contenders], await asyncio.gather(*finals), strict=True))
         while alive := self._best_first(results):  # each pass rules out one that fails, or ends
             champion, contest = alive[0], None
@@ -92,7 +102,10 @@ class Auditor:
     def _best_first(self, results: dict[str, Evaluation]) -> tuple[Candidate, ...]:
         loss = self.run.task_info.loss
         losses = {name: loss(r.fitness) for name, r in results.items() if r.fitness is not None}
-        return self.run.candidates(sorted(losses, key=losses.__getitem__))
+        alive = self.run.candidates(sorted(losses, key=losses.__getitem__))
+        # A race had more seeds than this, so its winners keep their order, ahead of the rest.
+        winners = leading(c for c in alive if c.race and c.race.won)
+        return (*winners, *(c for c in alive if c not in winners))
 
     async def _contest(
         self, challenger: Candidate, starter: Candidate, results: dict[str, Evaluation]
@@ -142,16 +155,34 @@ class Auditor:
         return found
 
     async def _on(
-        self, algorithm: Algorithm, split: Split, purpose: Purpose, count: int
+        self,
+        algorithm: Algorithm,
+        split: Split,
+        purpose: Purpose,
+        count: int,
+        limit: float | None = None,
     ) -> Evaluation:
         fresh = self._seeds(purpose, count)
-        runs = (self._measure(algorithm, split, seed) for seed in fresh)
+        runs = (self._measure(algorithm, split, seed, limit=limit) for seed in fresh)
         return combine(fresh, await asyncio.gather(*runs))
 
     async def _measure(
-        self, algorithm: Algorithm, split: Split, seed: int, sketch: bool = False
+        self,
+        algorithm: Algorithm,
+        split: Split,
+        seed: int,
+        sketch: bool = False,
+        limit: float | None = None,
     ) -> Measurement:
-        result = await self.run.measure(self.place, algorithm, split, seed, self.time_limit, sketch)
+        result = await self.run.measure(
+            self.place,
+            algorithm,
+            split,
+            seed,
+            limit or self.time_limit,
+            sketch=sketch,
+            explain=sketch,
+        )
         self.runs += 1
         if time.monotonic() - self.told > QUIET_SECONDS:
             self.told = time.monotonic()

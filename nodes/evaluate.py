@@ -4,9 +4,9 @@ from statistics import fmean
 
 from ..core.algorithm import Candidate, Evaluation
 from ..core.code.similarity import similarity
-from ..core.evaluator import STARTER_TIME_LIMIT, inheritance_probability
+from ..core.evaluator import inheritance_probability
 from ..core.seeds import draws, seeds
-from .offspring import as_result, deliver, draft_of, place_of
+from .offspring import as_result, deliver, draft_of, limit_of, place_of
 from .runtime.context import RunContext
 from .state import OffspringState, OffspringUpdate
 from .trial import repairable
@@ -20,7 +20,8 @@ async def evaluate(state: OffspringState, run: RunContext) -> OffspringUpdate:
         update = await _measure(state, run)
     if update["source"] == "failed":  # on an instance or a seed that the trial did not have
         return update if repairable(state) else deliver(state, run, update)
-    if not run.settings(state["phase"]).method_info.insights:
+    method = run.settings(state["phase"]).method_info
+    if not (method.infers or method.races):
         return deliver(state, run, update)
     return update
 
@@ -50,9 +51,6 @@ async def _benefactor(state: OffspringState, run: RunContext) -> Candidate | Non
 async def _measure(state: OffspringState, run: RunContext) -> OffspringUpdate:
     shared = seeds(run.header.seed, "evaluation", run.repeats)
     place, algorithm = place_of(state, "evaluate"), draft_of(state, run)
-    # The first starting algorithms set the default limit, so they cannot be held to it.
-    first = state["operator"] == "start" and state["default_time_limit"] is None
-    limit = run.time_limit({**state, "default_time_limit": STARTER_TIME_LIMIT} if first else state)
-    result = await run.evaluate(place, algorithm, "train", shared, limit)
+    result = await run.evaluate(place, algorithm, shared, limit_of(state, run), explain=True)
     source = "failed" if result.fitness is None else "measured"
     return as_result(result) | {"source": source, "evaluated": True}

@@ -6,6 +6,7 @@ from typing import Any
 from ..checkpoints.place import Place
 from ..checkpoints.records import pack
 from ..core.algorithm import Algorithm, Candidate, Evaluation, Insight
+from ..core.evaluator import STARTER_TIME_LIMIT
 from .events import Delivered
 from .runtime.context import RunContext
 from .state import OffspringState, OffspringUpdate, Plan, SearchState
@@ -41,6 +42,10 @@ NEW_OFFSPRING: OffspringUpdate = {
     "evaluated": False,
     "result": {},
     "same_as": None,
+    "change": "",
+    "stated": {},
+    "race": None,
+    "tuning_passes": 0,
     "offspring": [],
 }
 
@@ -57,6 +62,15 @@ def place_of(state: OffspringState, node: str, detail: object = "") -> Place:
 
 def draft_of(state: OffspringState, run: RunContext) -> Algorithm:
     return run.record.algorithm(state["draft"])
+
+
+def limit_of(state: OffspringState, run: RunContext) -> float:
+    """Its CPU seconds for one pass over the training instances."""
+    if state["operator"] != "start":
+        return run.design_time_limit(state)
+    # The first starting algorithms set the default limit, so they cannot be held to it.
+    default = state["default_time_limit"] or STARTER_TIME_LIMIT
+    return run.time_limit({**state, "default_time_limit": default})
 
 
 def result_of(state: Mapping[str, Any]) -> Evaluation:
@@ -76,7 +90,7 @@ def as_candidate(
         algorithm=algorithm,
         code_hash=algorithm.code_hash,
         loss=None if fitness is None else run.task_info.loss(fitness),
-        insights=dict(insights or {}),
+        insights=dict(insights or state["stated"]),
     )
 
 

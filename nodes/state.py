@@ -111,6 +111,11 @@ class OffspringUpdate(_HasDraft, OffspringOutput, total=False):
     result: dict[str, Any]
     """Its `Evaluation` as JSON data: that of the last trial, until it has a fitness."""
     same_as: str | None
+    change: str
+    stated: dict[str, dict[str, str]]
+    """By component, the strength and drawback that came with its code."""
+    race: dict[str, Any] | None
+    tuning_passes: int
 
 
 class OffspringState(Plan, OffspringUpdate, total=False):

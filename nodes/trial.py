@@ -1,9 +1,11 @@
 """Before any budget is spent: the duplicate check, a trial run, and repair."""
 
+import math
+
 from ..core.algorithm import Candidate, Evaluation
 from ..core.questions import Repair
 from ..core.seeds import seeds
-from .offspring import as_result, deliver, draft_of, fail, place_of, result_of
+from .offspring import as_result, deliver, draft_of, fail, limit_of, place_of, result_of
 from .runtime.context import RunContext
 from .state import OffspringState, OffspringUpdate
 
@@ -21,7 +23,7 @@ async def trial(state: OffspringState, run: RunContext) -> OffspringUpdate:
     if state["operator"] == "start":  # a person's code is never handed to the designer to repair
         return {}
     place, (seed,) = place_of(state, "trial", state["repairs"]), seeds(run.header.seed, "trial", 1)
-    tried = await run.measure(place, algorithm, "trial", seed, run.time_limit(state))
+    tried = await run.measure(place, algorithm, "trial", seed, limit_of(state, run))
     result = Evaluation(cause=tried.cause, error=tried.error)
     if result.error is not None and not repairable(state):
         return fail(state, run, result)
@@ -29,14 +31,16 @@ async def trial(state: OffspringState, run: RunContext) -> OffspringUpdate:
 
 
 def repairable(state: OffspringState) -> bool:
-    return state["operator"] != "start" and state["repairs"] < MAX_REPAIRS
+    return bool(state["written"]) and state["repairs"] < MAX_REPAIRS
 
 
 def _has_more_room(earlier: Candidate, state: OffspringState, run: RunContext) -> bool:
     """Whether it failed at a limit that has grown since. A lack of memory can have any cause."""
     then = {**state, "phase": earlier.phase}
-    longer = run.time_limit(state) > run.time_limit(then)
-    larger = run.settings(state["phase"]).memory_mb > run.settings(earlier.phase).memory_mb
+    now, before = run.settings(state["phase"]), run.settings(earlier.phase)
+    longer = run.design_time_limit(state) > run.design_time_limit(then)
+    longer |= (now.instance_time_limit or math.inf) > (before.instance_time_limit or math.inf)
+    larger = now.memory_mb > before.memory_mb
     return earlier.source == "failed" and (larger or (longer and earlier.result.cause == "time"))
 
 

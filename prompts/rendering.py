@@ -10,7 +10,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ..core.algorithm import Candidate, Component
 from ..core.amounts import estimate_tokens
 from ..core.errors import Fault
-from ..core.questions import Question
+from ..core.methods.ledger import excerpt
+from ..core.questions import CodeQuestion, Critique, Infer, Question
+from . import evidence
 
 _FOLDER = Path(__file__).with_name("templates")
 DETAIL_LEVELS = (3, 2, 1, 0)
@@ -47,6 +49,8 @@ _templates = Environment(
 )
 _templates.filters |= {"fenced": fenced, "line": line, "number": "{:.6g}".format}
 _templates.globals["versions"] = versions
+_templates.globals["evidence"] = evidence
+_templates.globals["excerpt"] = excerpt
 
 
 def renderings(question: Question[Any], complaint: str | None = None) -> Iterator[str]:
@@ -56,6 +60,8 @@ def renderings(question: Question[Any], complaint: str | None = None) -> Iterato
     """
     template = _templates.get_template(f"{question.step}.jinja")
     shared = vars(question.context) | vars(question) | {"complaint": complaint}
+    shared["writes_code"] = isinstance(question, CodeQuestion)
+    shared["reads_code"] = isinstance(question, CodeQuestion | Infer | Critique)
     return (template.render(shared, detail=detail).strip() for detail in DETAIL_LEVELS)
 
 

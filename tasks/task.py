@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, SupportsFloat
 
 Code = Callable[..., Any] | str | Path
 """A component's source: a function in the task's file, a module's text, or a module's path.
@@ -17,6 +17,35 @@ class InvalidSolution(Exception):
 
     The model sees the message, and repairs its code from it.
     """
+
+
+class Score(float):
+    """A number that also tells the model why it is that number. `score` may return one."""
+
+    metrics: Mapping[str, Any]
+    """Named figures of this solution. Numbers are averaged over the seeds."""
+    feedback: str
+    solution: Any
+    """Plain data to keep in place of what `solve` returned, if this score is the best yet."""
+
+    def __new__(
+        cls,
+        value: SupportsFloat,
+        metrics: Mapping[str, Any] | None = None,
+        feedback: str | None = None,
+        solution: Any = None,
+    ) -> Self:
+        if not isinstance(metrics, Mapping | None) or not isinstance(feedback, str | None):
+            raise TypeError(
+                "A Score takes a number, a dict as `metrics`, and a text as `feedback`."
+            )
+        self = super().__new__(cls, value)
+        self.metrics, self.feedback, self.solution = dict(metrics or {}), feedback or "", solution
+        return self
+
+    @property
+    def value(self) -> float:
+        return float(self)
 
 
 @dataclass(frozen=True)
@@ -57,11 +86,13 @@ class Task:
     oracle there is a fourth argument, `oracle(query) -> answer`.
     """
     score: Callable[..., float]
-    """`score(instance, solution) -> float`, run outside it. Fitness is the mean score.
+    """`score(instance, solution)`, run outside it. Fitness is the mean score.
 
     With an oracle there is a third argument, the list of (query, answer) pairs.
     """
     maximize: bool = False
+    context: Sequence[str | Path | Callable[..., Any]] | None = None
+    """Files, functions and classes that the model reads. By default, `solve` with its helpers."""
     oracle: Oracle | None = None
     trial: Sequence[Any] = ()
     """Instances for the quick run that finds broken code; by default the first of `train`."""

@@ -108,7 +108,11 @@ async def _task(
 ) -> tuple[TaskInfo, Timings] | None:
     # One worker, so that a time is never that of two measurements sharing a core.
     async with TaskClient(
-        ref, workers=1, confined=confined, memory_mb=settings.memory_mb
+        ref,
+        workers=1,
+        confined=confined,
+        memory_mb=settings.memory_mb,
+        instance_seconds=settings.instance_time_limit,
     ) as client:
         try:
             task_info = await client.describe()
@@ -116,6 +120,7 @@ async def _task(
             tell("failed", str(error))
             return None
         tell("ok", _loaded(task_info))
+        tell("note", _sent(task_info, settings))
         _boxes(task_info, tell)
         given = {}
         for spec in settings.start:
@@ -136,6 +141,18 @@ def _loaded(task_info: TaskInfo) -> str:
         f" {len(task_info.starters)}. Instances: {len(task_info.train)} training,"
         f" {len(task_info.holdout)} held-out."
         f" {'Higher' if task_info.maximize else 'Lower'} scores are better."
+    )
+
+
+def _sent(task_info: TaskInfo, settings: Settings) -> str:
+    sizes = ((title, len(text.splitlines())) for title, text in task_info.context.items())
+    texts = [f"{title} ({lines:,} line{'s' * (lines != 1)})" for title, lines in sizes]
+    context = f"the text of {', '.join(texts)}" if texts else "none of the task's other code"
+    hint = " your hint;" if settings.hint else ""
+    return (
+        f"A model will be sent: the description; the components' code, starting code included;"
+        f"{hint} {context}, which the task's `context` chooses; and for training instances the"
+        " sizes, scores, metrics, feedback, errors and what candidates print."
     )
 
 
@@ -170,6 +187,7 @@ def _forecast(task_info: TaskInfo, figures: Timings, settings: Settings) -> dict
     if figures.pass_seconds is not None:
         each = figures.pass_seconds * settings.repeats
         work = (guess.evaluations + guess.audit_evaluations) * each
+        work += (guess.race_evaluations + guess.tuning_evaluations) * each
         work += guess.trials * figures.trial_seconds
         forecast["seconds_per_evaluation"] = each
         forecast["candidate_seconds"] = work / min(workers(settings), usable_cores())

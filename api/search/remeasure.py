@@ -43,7 +43,9 @@ class _Remeasuring:
         self._seeds = seeds(run.header.seed, "evaluation", self._settings.repeats)
         self._after = run.store.records.frontier()
         # An interrupted attempt's measurements serve again only under the same conditions.
-        limits = self._settings.model_dump(include={"time_limit", "memory_mb"})
+        limits = self._settings.model_dump(
+            include={"time_limit", "instance_time_limit", "memory_mb"}
+        )
         conditions = [run.scale, now.model_dump(mode="json"), client.inputs.digests, limits]
         self._place = replace(self._after, detail=f"remeasuring/{digest(conditions)}")
         self._measured: set[str] = set()
@@ -52,6 +54,7 @@ class _Remeasuring:
     async def complete(self, change: str | None) -> None:
         reason = change or "that was asked for"
         self._store.set_must_remeasure(True)  # so that a plain `resume` ends what was begun
+        self._store.solutions.forget(self._run.scale + 1, but=self._place)
         everyone = list(self._candidates.values())
         due = [c for c in everyone if c.source in ("measured", "failed") and c.algorithm.components]
         if due:
@@ -102,7 +105,9 @@ class _Remeasuring:
 
     async def _one(self, code: Algorithm, split: Split, seed: int, default: float) -> Measurement:
         limit = time_limit(self._settings, self._now, default)
-        return await self._run.measure(self._place, code, split, seed, limit, task_info=self._now)
+        return await self._run.measure(
+            self._place, code, split, seed, limit, explain=True, changed_task=self._now
+        )
 
     def _default_time_limit(self) -> float | None:
         starts = (

@@ -40,8 +40,8 @@ def show(
         if candidate is not None:
             if at is not None:
                 raise UsageError("A candidate never changes. Give either its id or --at.")
-            found = RunView(store).find(candidate)
-            return Detail(candidate=found, calls=store.calls.under(found.id))
+            found, names = RunView(store).find(candidate), store.header().task_info.train
+            return Detail(candidate=found, instances=names, calls=store.calls.under(found.id))
         if at is None:
             return summarise(store)
         from ...checkpoints.saver import find_checkpoint  # LangGraph is slow to import

@@ -7,7 +7,7 @@ from pydantic import AliasPath, Field
 from ...checkpoints.calls import Call, Usage
 from ...checkpoints.run_view import RunView
 from ...checkpoints.store import RunStore, Status
-from ...core.algorithm import Candidate, Level, Source, Value
+from ...core.algorithm import Candidate, Level, Race, Source, Value
 from ...core.audit import Contest, Standing
 from ...core.settings import Settings
 
@@ -19,6 +19,8 @@ class Evaluations(Value):
     """Trial runs, which use no budget."""
     audit_runs: int
     """The audit's (algorithm, seed) runs, which use none either."""
+    race_runs: int
+    tuning_runs: int
 
 
 class Account(Usage):
@@ -44,6 +46,13 @@ class Finisher(Value):
     """Why the audit has no figure for it."""
 
 
+class CpuSeconds(Value):
+    """For the slowest pass over the training instances: in the audit, if there was one."""
+
+    champion: float
+    baseline: float | None
+
+
 class Row(Value):
     id: str
     phase: int
@@ -58,6 +67,8 @@ class Row(Value):
     evaluated: bool
     fitness: float | None
     cause: str | None = Field(validation_alias=AliasPath("result", "cause"))
+    change: str
+    race: Race | None
 
 
 class Summary(Value):
@@ -71,12 +82,15 @@ class Summary(Value):
     remeasured: list[str]
     """A sentence for each time that its candidates were measured again."""
     settings: Settings
+    hints: dict[int, str | None]
+    """By the phase from which each was in force. None withdrew the one before."""
     evaluations: Evaluations
     model: Account
     best: str | None
     """The id of the best measured algorithm."""
     champion: Finisher | None
     baseline: Finisher | None
+    cpu_seconds: CpuSeconds | None
     contest: Contest | None
     """The audit's test of the best design against the best start."""
     code: Path | None
@@ -87,6 +101,8 @@ class Summary(Value):
 
 class Detail(Value):
     candidate: Candidate
+    instances: tuple[str, ...]
+    """The names that go with the candidate's results by instance."""
     calls: list[Call]
 
 
@@ -104,11 +120,14 @@ def summarise(store: RunStore, before_tick: int | None = None) -> Summary:
         forked_from=run.header.forked_from,
         remeasured=[again.text for again in run.remeasurements if again.measured],
         settings=run.settings,
+        hints=store.hints(),
         evaluations=Evaluations(
             used=run.used,
             budget=run.settings.evaluations,
             trials=run.runs_in("trial"),
             audit_runs=run.runs_in("audit"),
+            race_runs=run.runs_in("race"),
+            tuning_runs=run.runs_in("tune"),
         ),
         model=Account(
             **store.calls.total().model_dump(),
@@ -121,6 +140,7 @@ def summarise(store: RunStore, before_tick: int | None = None) -> Summary:
         baseline=_finisher(run, audit.baseline.id, audit.baseline)
         if audit and audit.baseline
         else None,
+        cpu_seconds=_cpu_seconds(run),
         contest=audit.contest if audit else None,
         code=code if code and code.is_dir() else None,
         archive=run.archive,
@@ -131,6 +151,16 @@ def summarise(store: RunStore, before_tick: int | None = None) -> Summary:
 def champion_folder(run: Path, champion: str) -> Path:
     """Named by id, so that a later champion never overwrites files that a user has edited."""
     return run / f"champion-{champion}"
+
+
+def _cpu_seconds(run: RunView) -> CpuSeconds | None:
+    if not (run.audit and run.leader):
+        return None
+    standings = (run.audit.audited, run.audit.baseline)
+    results = {c.id: c.result for c in run.candidates.values()}
+    results |= {s.id: s.train for s in standings if s and s.train.fitness is not None}
+    start = results[run.starter.id].cpu_seconds if run.starter else None
+    return CpuSeconds(champion=results[run.leader.id].cpu_seconds, baseline=start)
 
 
 def _finisher(run: RunView, name: str, standing: Standing | None) -> Finisher:

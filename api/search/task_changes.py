@@ -75,7 +75,8 @@ def reworded(stored: TaskInfo, now: TaskInfo) -> TaskInfo:
     components = tuple(
         r.model_copy(update={"purpose": purposes[r.name]}) for r in stored.components
     )
-    return stored.model_copy(update={"description": now.description, "components": components})
+    words = {"description": now.description, "context": now.context, "components": components}
+    return stored.model_copy(update=words)
 
 
 def difference(stored: Measurement, again: Measurement) -> str | None:

@@ -120,8 +120,9 @@ def evaluate(
     else:
         better = "higher" if result.maximize else "lower"
         say(f"Fitness {number(result.fitness)} ({better} is better)", "bold")
-        printing.table(
-            ["instance", "mean"], ([k, number(v)] for k, v in result.by_instance.items())
+        printing.cpu_time(result.cpu_seconds, result.component_seconds)
+        printing.instances(
+            result.by_instance, result.by_instance.values(), result.diagnostics.values()
         )
         printing.table(["seed", "mean"], ([k, number(v)] for k, v in result.by_seed.items()))
     raise typer.Exit(1 if result.fitness is None else 0)

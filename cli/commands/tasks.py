@@ -62,7 +62,11 @@ def check(
 @app.command()
 def export(
     algorithm: Annotated[str, typer.Argument(metavar="ALGORITHM", help=options.ALGORITHM)],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The package: a new or empty folder.")],
+    out: Annotated[Path, typer.Option(metavar="PATH", help="The package: a new or empty folder.")],
+    solutions: Annotated[
+        bool,
+        typer.Option("--solutions", help="Write a run's best solutions instead, to a JSON file."),
+    ] = False,
     task: Annotated[
         str | None,
         typer.Option("--task", metavar="TASK", help="Its task, where that cannot be told."),
@@ -70,12 +74,23 @@ def export(
     json: Json = False,
 ) -> None:
     """Write an algorithm as a package that runs without stable-aad."""
+    if solutions:
+        return _export_solutions(algorithm, out, json)
     result = api.export(algorithm, out, task=task)
     if json:
         return printing.as_json(result)
     say(f"Wrote {result.folder}, with {', '.join(result.components)} for the task {result.task}.")
     say(f"It needs {', '.join(result.requirements)}. {result.folder / 'README.md'} explains:")
     say(f"  {result.import_line}")
+
+
+def _export_solutions(run: str, file: Path, json: bool) -> None:
+    result = api.export_solutions(run, file)
+    if json:
+        return printing.as_json(result)
+    say(f"Wrote {result.file}, with the best solution of {result.count} instances.")
+    if result.not_kept:
+        say(f"Too large to keep, so only scored: {', '.join(result.not_kept)}.", "yellow")
 
 
 def _estimate(result: "Checked") -> None:
@@ -88,6 +103,8 @@ def _estimate(result: "Checked") -> None:
     audit = f", and an audit worth up to {guess.audit_evaluations} more"
     audit = audit if guess.audit_evaluations else ""
     say(f"  {guess.evaluations} evaluations, {guess.trials} short trials{audit}")
+    if guess.extra_work:
+        say(f"  {guess.extra_work}")
     if (each := result.seconds_per_evaluation) and result.candidate_seconds:
         say(
             f"  {f'{significant(each, 2)} s' if each < 10 else duration(each)} per evaluation on"

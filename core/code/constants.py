@@ -1,4 +1,4 @@
-"""Verdict the numbers in a module that are worth tuning, and rewriting them in place."""
+"""Finding the numbers in a module that are worth tuning, and rewriting them in place."""
 
 import ast
 import math
@@ -43,17 +43,18 @@ class Constant:
         return self.name or f"a number on line {self.line}"
 
 
-def constants(code: str) -> list[Constant]:
+def constants(code: str, ones: bool = False) -> list[Constant]:
     """The module's tunable numbers, in the order of the text.
 
     An integer within a formula is usually part of it, as in `(a + b) / 2`, so those count only
-    in a module that has nothing else.
+    in a module that has nothing else. With `ones`, a 1.0 counts too if it has a name or is in a
+    list, where it is likely to be a weight.
     """
     tree = parse(code)
     if tree is None:
         return []
     fixed = _structural_names(tree)
-    found = [(node, name) for node, name in _numbers(tree) if name not in fixed]
+    found = [(node, name) for node, name in _numbers(tree, ones) if name not in fixed]
     found = [(node, name) for node, name in found if name or type(node.value) is float] or found
     lines = code.encode().splitlines()
     seen: Counter[str] = Counter()
@@ -81,10 +82,17 @@ def perturbed(value: int | float, rng: Random) -> int | float:
     """Another value of the same type nearby. One below 1 may be a probability, and stays so."""
     while True:
         factor = math.exp(rng.gauss(0, STEP))
-        moved = value * factor / (1 - value + value * factor) if value < 1 else value * factor
-        new = _like(value, moved)
+        nearby = value * factor / (1 - value + value * factor) if value < 1 else value * factor
+        new = _like(value, nearby)
         if new != value and _is_tunable(new):
             return new
+
+
+def moved(value: int | float, step: float) -> int | float:
+    """The value, so far along a logarithmic scale. One just under 1, such as a decay, stays so."""
+    factor = math.exp(max(-8, min(step, 8)))
+    new = value * factor / (1 - value + value * factor) if 0.8 < value < 1 else value * factor
+    return _like(value, new) or 1
 
 
 def blended(ours: int | float, theirs: int | float, rng: Random) -> int | float:
@@ -106,13 +114,17 @@ def _is_tunable(value: object) -> bool:
     return isinstance(value, int | float) and TINY < value < HUGE and abs(value - 1) > TINY
 
 
-def _numbers(tree: ast.Module) -> Iterator[tuple[ast.Constant, str | None]]:
+def _numbers(tree: ast.Module, ones: bool) -> Iterator[tuple[ast.Constant, str | None]]:
     """Each tunable number outside the code's structure, with its name if it has one."""
     stack: list[tuple[ast.AST, str | None, bool]] = [(tree, None, True)]
+    lists = (node for node in ast.walk(tree) if isinstance(node, ast.List | ast.Tuple | ast.Dict))
+    listed = {item for node in lists for item in ast.iter_child_nodes(node)} if ones else ()
     while stack:
         node, name, integers = stack.pop()
         if isinstance(node, ast.Constant):
-            if _is_tunable(node.value) and (integers or isinstance(node.value, float)):
+            real = isinstance(node.value, float)
+            weight = ones and real and node.value == 1 and (name or node in listed)
+            if weight or (_is_tunable(node.value) and (integers or real)):
                 yield node, name
             continue
         names = _names(node, name)

@@ -1,9 +1,14 @@
 """The search methods: what each is, and its arithmetic. Their graphs are in `graph`."""
 
-from . import eoh, partevo, sample, stable
+from .eoh import EOH
+from .greedy import GREEDY
 from .method import Method
+from .partevo import PARTEVO
+from .plus import STABLE_PLUS
+from .sample import SAMPLE
+from .stable import ABLATIONS, STABLE
 
 METHODS: dict[str, Method] = {
     method.name: method
-    for method in (stable.STABLE, *stable.ABLATIONS, eoh.EOH, partevo.PARTEVO, sample.SAMPLE)
+    for method in (STABLE, STABLE_PLUS, *ABLATIONS, EOH, PARTEVO, GREEDY, SAMPLE)
 }

@@ -44,7 +44,16 @@ class Method:
     names_levels: bool = False
     """Whether reports speak of an upper and a lower level."""
     insights: bool = False
-    """Whether strengths and drawbacks are inferred and shown."""
+    """Whether components have strengths and drawbacks."""
+    one_call: bool = False
+    """Whether the reply with the code states those, and may edit long components."""
     inheritance: bool = False
+    races: bool = False
+    """Whether it spends passes outside the budget, on races and on tuning constants."""
     archive_of: Callable[[Sequence[Candidate], int], list[Candidate]] = best_of
     """Given all of a run's candidates and N, the archive that they make once measured again."""
+
+    @property
+    def infers(self) -> bool:
+        """Whether each offspring is analysed in a call of its own."""
+        return self.insights and not self.one_call

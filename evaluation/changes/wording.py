@@ -21,7 +21,7 @@ def wording_names(files: Iterable[Path]) -> frozenset[str]:
 
 
 def without_wording(path: Path, names: frozenset[str] = frozenset()) -> ast.Module | None:
-    """With no description, purpose or error message. None if the file is not Python."""
+    """With no description, context, purpose or error message. None if the file is not Python."""
     if (tree := _parse(path)) is not None:
         _blank(tree)
         tree.body = [node for node in tree.body if _assigned(node) not in names]
@@ -50,6 +50,9 @@ def _blank(tree: ast.Module) -> list[ast.expr]:
                 node.args[1:2] = map(take, node.args[1:2])
                 for keyword in (k for k in node.keywords if k.arg == "purpose"):
                     keyword.value = take(keyword.value)
+            case ast.Call(func=ast.Name("Task") | ast.Attribute(attr="Task")):
+                taken += [k.value for k in node.keywords if k.arg == "context"]
+                node.keywords = [k for k in node.keywords if k.arg != "context"]
             case ast.keyword(arg="description"):
                 node.value = take(node.value)
     return taken

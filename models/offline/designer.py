@@ -13,6 +13,7 @@ from ...core.questions import (
     Critique,
     Crossover,
     Draft,
+    Improve,
     Infer,
     Mutate,
     Question,
@@ -25,7 +26,7 @@ from ...core.questions import (
 )
 from .baselines import critique, rewrite, summarise
 from .insights import infer
-from .variation import crossover, mutate, write
+from .variation import crossover, improve, mutate, write
 
 A = TypeVar("A")
 
@@ -55,6 +56,8 @@ def _answer(question: Question[Any], rng: Random) -> Any:
             return crossover(question, rng)
         case Mutate():
             return mutate(question, rng)
+        case Improve():
+            return improve(question, rng)
         case Repair():
             return Draft(problem="The offline designer cannot repair code.")
         case Infer():

@@ -41,20 +41,14 @@ def _yardstick(question: Infer, name: str) -> Candidate | None:
     ]
 
     def confounding(other: Candidate) -> tuple[bool, int]:
-        differing = _differing(candidate, other)
+        differing = candidate.algorithm.differences(other.algorithm)
         return name not in differing, len(differing)
 
     return min(others, key=confounding, default=None)
 
 
-def _differing(candidate: Candidate, other: Candidate) -> list[str]:
-    theirs = other.algorithm.components
-    ours = candidate.algorithm.components
-    return [name for name in ours if ours[name].code_hash != theirs[name].code_hash]
-
-
 def _setting(candidate: Candidate, other: Candidate, name: str) -> str:
-    differing = _differing(candidate, other)
+    differing = candidate.algorithm.differences(other.algorithm)
     if name not in differing:
         return f"Against {other.id}, which has the same {name}, the algorithm is"
     if len(differing) == 1:

@@ -5,7 +5,7 @@ from random import Random
 
 from ...core.algorithm import Algorithm, Component
 from ...core.code.constants import Constant, blended, constants, perturbed, rewrite
-from ...core.questions import Crossover, Draft, Mutate, Write
+from ...core.questions import Crossover, Draft, Improve, Mutate, Write
 
 MARK = "Offline rule:"
 """Begins the last sentence of an idea, which each generation replaces."""
@@ -45,6 +45,14 @@ def crossover(question: Crossover, rng: Random) -> Draft:
             return Draft(components=ours | {name: child})
         ours[name] = frame
     return Draft(components=_perturb(ours, rng))
+
+
+def improve(question: Improve, rng: Random) -> Draft:
+    """It reads no results, and no ledger."""
+    context, wanted, incumbent = question.context, question.wanted, question.incumbent
+    if question.partner:
+        return crossover(Crossover(context, wanted, incumbent, question.partner), rng)
+    return mutate(Mutate(context, wanted, incumbent), rng)
 
 
 def _wanted(algorithm: Algorithm, names: Sequence[str]) -> dict[str, Component]:

@@ -7,15 +7,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from anyio import CapacityLimiter
 from pydantic import TypeAdapter
 
 from ...checkpoints.place import Place
 from ...checkpoints.records import Kind
+from ...checkpoints.solutions import Found
 from ...core.algorithm import Algorithm, Candidate, Evaluation
+from ...core.audit import best_starter
 from ...core.errors import Fault
-from ...core.evaluator import LEAST_TIME_LIMIT, combine, time_limit
+from ...core.evaluator import LEAST_TIME_LIMIT, combine, design_time_limit, time_limit
 from ...core.questions import A, PromptContext, Question
 from ...core.seeds import draws
 from ...core.settings import Settings
@@ -67,6 +70,8 @@ class RunContext:
         self._calling = ModelCalls(store.calls, self.gate, latest)
         self._designers = designers
         self._client = client
+        self._measuring: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        """By place, so that what two offspring need is measured once."""
 
     @property
     def task_info(self) -> TaskInfo:
@@ -95,11 +100,25 @@ class RunContext:
         default = state["default_time_limit"] or LEAST_TIME_LIMIT
         return time_limit(self.settings(state["phase"]), self.task_info, default)
 
+    def design_time_limit(self, state: Mapping[str, Any]) -> float:
+        """The same, for an algorithm that the search has made."""
+        settings = self.settings(state["phase"])
+        starter = (
+            best_starter(self.before(state["phase"])) if settings.relative_time_limit else None
+        )
+        return design_time_limit(settings, self.time_limit(state), starter)
+
     def prompt_context(self, place: Place, state: Mapping[str, Any]) -> PromptContext:
         settings = self.settings(place.phase)
-        seed = draws(settings.seed, place.phase, 0, place.key).getrandbits(31)
         return PromptContext(
-            self.task_info, self.time_limit(state), settings.method_info.insights, seed
+            self.task_info,
+            self.design_time_limit(state),
+            settings.method_info.insights,
+            seed=draws(settings.seed, place.phase, 0, place.key).getrandbits(31),
+            request=place.key,
+            hint=settings.hint,
+            instance_time_limit=settings.instance_time_limit,
+            one_call=settings.method_info.one_call,
         )
 
     async def ask(self, place: Place, question: Question[A]) -> A:
@@ -125,33 +144,51 @@ class RunContext:
         split: Split,
         seed: int,
         time_limit: float,
+        *,
         sketch: bool = False,
-        task_info: TaskInfo | None = None,
+        explain: bool = False,
+        changed_task: TaskInfo | None = None,
     ) -> Measurement:
-        """The algorithm's result for one seed, from the record or from a child process."""
+        """The algorithm's result for one seed, from the record or from a child process.
+
+        With `changed_task`, it is one for the run's next scale.
+        """
         place = measurement_place(place, algorithm, split, seed)
-        who = place.candidate or "an algorithm"
+        task_info, scale = changed_task or self.task_info, self.scale + bool(changed_task)
+        solutions, keeping = self.store.solutions, self.record.writable and split != "trial"
 
         async def run() -> Any:
             async with self.gate.work("measurement"):
                 measuring = self._client.measure(
-                    task_info or self.task_info,
+                    task_info,
                     algorithm,
                     split,
                     seed,
                     time_limit,
                     sketch=sketch,
-                    who=who,
+                    explain=explain,
+                    to_beat=solutions.to_beat(scale, split) if keeping else None,
+                    who=place.candidate or "an algorithm",
                 )
                 result = await self.gate.unless_closed(measuring, self._client.patience)
-            return result.model_dump(mode="json")
+            found = (Found(solution, seed, algorithm.code_hash) for solution in result.solutions)
+            solutions.add(scale, split, place, found, task_info)
+            return result.model_dump(mode="json", exclude={"solutions"}, exclude_defaults=True)
 
-        return Measurement.model_validate(await self.record.recall(place, "measurement", run))
+        async with self._measuring.setdefault(place.key, asyncio.Lock()):
+            return Measurement.model_validate(await self.record.recall(place, "measurement", run))
 
     async def evaluate(
-        self, place: Place, algorithm: Algorithm, split: Split, seeds: Sequence[int], limit: float
+        self,
+        place: Place,
+        algorithm: Algorithm,
+        seeds: Sequence[int],
+        limit: float,
+        *,
+        explain: bool = False,
     ) -> Evaluation:
-        runs = (self.measure(place, algorithm, split, seed, limit) for seed in seeds)
+        """On the training instances."""
+        runs = (self.measure(place, algorithm, "train", s, limit, explain=explain) for s in seeds)
         return combine(seeds, await asyncio.gather(*runs))
 
     def tell(self, text: str) -> None:

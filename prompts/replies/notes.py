@@ -13,6 +13,7 @@ _LABELS = {
     word: label
     for label, words in {
         "idea": "idea ideas",
+        "change": "change hypothesis",
         "strength": "strength strengths advantage advantages pros",
         "drawback": "drawback drawbacks weakness weaknesses limitation limitations cons",
         "other": "code implementation reasoning analysis explanation note notes example usage",
@@ -44,7 +45,7 @@ class Block:
 @dataclass
 class Note:
     label: str
-    """`idea`, `strength`, `drawback`, `other`, `heading`, or empty for plain prose."""
+    """`idea`, `change`, `strength`, `drawback`, `other`, `heading`, or empty for plain prose."""
     component: str | None
     lines: list[str] = field(default_factory=list)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean, median, stdev
 
 from ...core.algorithm import Candidate
+from ...core.archive import best_measured
 from .data import Curve, MethodResult, RunResult, Spread
 
 
@@ -17,14 +18,11 @@ def spread(values: Iterable[float | None]) -> Spread | None:
 
 def best_so_far(costs: Iterable[tuple[Candidate, int]]) -> Curve:
     """From each candidate in order, with what it cost. An inherited fitness never counts."""
-    spent, loss, points = 0, float("inf"), {}
-    fitness: float | None = None
+    spent, best, points = 0, None, {}
     for candidate, cost in costs:
         spent += cost
-        if candidate.source == "measured" and candidate.loss is not None and candidate.loss < loss:
-            loss, fitness = candidate.loss, candidate.fitness
-        if fitness is not None:
-            points[spent] = fitness
+        if best := best_measured([best, candidate] if best else [candidate]):
+            points[spent] = best.fitness
     return _steps(list(points.items())) if spent else ()
 
 

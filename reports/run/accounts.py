@@ -66,6 +66,7 @@ def _tally(run: RunView, key: Callable[[Candidate], str]) -> dict[str, Tally]:
         if c.parents:
             bar = min((r.loss for r in run.relatives(c) if r.loss is not None), default=None)
             better = c.source == "measured" and bar is not None and (c.loss or 0) < bar
+            better = c.race.won if c.race else better
             tallies[key(c)].fates["better" if better else c.source] += 1
             tallies[key(c)].records += c.id in records
     return dict(sorted(tallies.items(), key=lambda item: (-item[1].fates["better"], item[0])))

@@ -20,6 +20,7 @@ from ..channel import Channel
 from ..confine.access import is_hidden
 from ..seeding import candidate_rng, seed_everything
 from . import limits
+from .profile import Profile
 from .unpacking import unpack
 
 # Spares each child these imports: the first reads what is shipped, and components use the rest.
@@ -39,6 +40,7 @@ class _Setup:
     seed: int
     oracle: bool
     cpu_seconds: float
+    instance_seconds: float
     memory_mb: int
     recursion_limit: int
 
@@ -73,6 +75,7 @@ def serve(channel: Channel, confine: Callable[[], None] = lambda: None) -> NoRet
         _solve_all(channel, setup)
     except BaseException as error:
         try:
+            _flush()
             channel.send(_report(error))
         except MemoryError:
             channel.send(_OUT_OF_MEMORY)
@@ -84,14 +87,13 @@ def _solve_all(channel: Channel, setup: _Setup) -> NoReturn:
     """Until the worker, which has all the solutions that it wants, kills this process."""
     lock = threading.Lock()
 
-    def exchange(kind: str, value: Any) -> bytes:
+    def exchange(kind: str, *values: Any) -> bytes:
         try:
-            message = codec.encode((kind, value))
+            message = codec.encode((kind, *values))
         except codec.NotPlain as error:
             raise _Unusable(f"The {kind} must be plain data or arrays, but has {error}.") from None
         with lock:
-            with suppress(ValueError, AttributeError):  # closed or replaced by the candidate
-                sys.stdout.flush()
+            _flush()
             channel.send(message)
             return channel.receive()
 
@@ -99,12 +101,14 @@ def _solve_all(channel: Channel, setup: _Setup) -> NoReturn:
         return codec.decode(exchange("query", query))
 
     (solve, rejection), instance = unpack(setup.program, channel.receive())
-    channel.send(codec.encode(("ready", limits.start_clock(setup.cpu_seconds))))
+    started, profile = limits.start_clock(setup.cpu_seconds), Profile(setup.code)
+    channel.send(codec.encode(("ready", started)))
     compiled = {
         name: compile(code, f"{name}.py", "exec", dont_inherit=True)
         for name, code in setup.code.items()
     }
     while True:
+        limits.set_timer(started + setup.cpu_seconds, setup.instance_seconds)
         seed_everything(f"candidate {setup.seed}")
         algorithm = SimpleNamespace(**{name: _load(name, code) for name, code in compiled.items()})
         rng = candidate_rng(setup.seed)
@@ -112,9 +116,14 @@ def _solve_all(channel: Channel, setup: _Setup) -> NoReturn:
             solution = solve(algorithm, instance, rng, *([oracle] if setup.oracle else []))
         except rejection as error:
             raise _Unusable(str(error)).with_traceback(error.__traceback__) from None
-        following = exchange("solution", solution)
+        following = exchange("solution", solution, profile.seconds)
         del solve, instance, solution, algorithm  # or two sets of globals would be in memory
         (solve, rejection), instance = unpack(setup.program, following)
+
+
+def _flush() -> None:
+    with suppress(ValueError, AttributeError, OSError):  # closed or replaced by the candidate
+        sys.stdout.flush()
 
 
 def _load(name: str, code: CodeType) -> Callable[..., Any]:

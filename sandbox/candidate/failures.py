@@ -37,11 +37,15 @@ class Failure(Exception):
 
     def text(self, private: Mapping[str, str]) -> str:
         """`private` maps patterns that must not show to what stands for them."""
-        message = self.message[: 10 * MAX_MESSAGE_CHARS]
-        for pattern, replacement in private.items():
-            message = re.sub(pattern, replacement, message)
-        message = _ADDRESS.sub("0x...", _PATH.sub(".../", message))
-        return _UNPRINTABLE.sub("?", self.trace + _cut(message, MAX_MESSAGE_CHARS))
+        message = without_private(self.message[: 10 * MAX_MESSAGE_CHARS], private)
+        return _UNPRINTABLE.sub("?", self.trace) + cut(message, MAX_MESSAGE_CHARS)
+
+
+def without_private(text: str, private: Mapping[str, str]) -> str:
+    """Text for a model, with no path, address or control character."""
+    for pattern, replacement in private.items():
+        text = re.sub(pattern, replacement, text)
+    return _UNPRINTABLE.sub("?", _ADDRESS.sub("0x...", _PATH.sub(".../", text)))
 
 
 def out_of_time() -> Failure:
@@ -125,9 +129,9 @@ def format_trace(
 
 
 def _frame(file: str, line: int, function: str, source: str) -> str:
-    source = _cut(source.strip(), _MAX_LINE_CHARS)
-    return f'  File "{file}", line {line}, in {_cut(function, 60)}\n    {source}\n'
+    source = cut(source.strip(), _MAX_LINE_CHARS)
+    return f'  File "{file}", line {line}, in {cut(function, 60)}\n    {source}\n'
 
 
-def _cut(text: str, size: int) -> str:
+def cut(text: str, size: int) -> str:
     return text if len(text) <= size else text[: size - 3] + "..."

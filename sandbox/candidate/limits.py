@@ -19,6 +19,7 @@ SENT_TOKEN_BYTES = 16 * MB
 """The part of them that is not in arrays or texts."""
 START_SECONDS = 120
 """For a child to get ready, before any of the candidate's code runs."""
+_LONGEST = 1e8
 
 
 def wall_seconds(cpu_seconds: float) -> float:
@@ -40,12 +41,16 @@ def limit_resources(memory_mb: int) -> None:
 def start_clock(cpu_seconds: float) -> float:
     """Have the kernel end this process after that much more CPU time. Gives the time so far."""
     used = time.process_time()
-    cpu_seconds = min(cpu_seconds, 1e8)
     # The timer is exact but can be switched off; the limit is in whole seconds and cannot.
-    _lower(resource.RLIMIT_CPU, math.ceil(used + cpu_seconds + 0.5))
+    _lower(resource.RLIMIT_CPU, math.ceil(used + min(cpu_seconds, _LONGEST) + 0.5))
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
-    signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+    set_timer(used + cpu_seconds, cpu_seconds)
     return used
+
+
+def set_timer(end: float, most: float) -> None:
+    """Until the process has used `end` seconds in all, or `most` more, whichever comes first."""
+    signal.setitimer(signal.ITIMER_PROF, max(1e-6, min(end - time.process_time(), most, _LONGEST)))
 
 
 def _lower(kind: int, value: int) -> None:

@@ -1,5 +1,6 @@
 """One candidate's child process, as its worker sees it."""
 
+import math
 import pickle
 import sys
 import time
@@ -15,6 +16,8 @@ from .launcher import Launcher
 from .shipping import Shipper
 
 _INSPECT_SECONDS = 0.05
+_TICKS_SECONDS = 0.03
+"""By how much the kernel's count of CPU time may be off."""
 
 
 class Program:
@@ -51,12 +54,16 @@ class CandidateProcess:
         seed: int,
         cpu_seconds: float,
         memory_mb: int,
+        instance_seconds: float | None = None,
     ) -> None:
         self._launcher = launcher
         self._program = program
         self._code = dict(code)
         self._seed = seed
         self._cpu_limit = cpu_seconds
+        self._instance_limit = instance_seconds
+        self._instance_end = math.inf
+        """The child's CPU time at which the present instance's is spent."""
         self._memory_mb = memory_mb
         self._patience: float = limits.START_SECONDS
         """Wall seconds left. Only the time spent waiting for the child counts."""
@@ -66,6 +73,13 @@ class CandidateProcess:
         self._sent = self._sent_tokens = 0
         self._exit_code: int | None = None
         self.cpu_seconds = 0.0
+        self.component_seconds: dict[str, float] = {}
+        """By the child's own word."""
+
+    @property
+    def printed(self) -> str:
+        """The end of what the child has printed on the present instance."""
+        return self._channel.tail.decode(errors="replace")
 
     def __enter__(self) -> Self:
         self._pid, pipes = self._launcher.start()
@@ -75,6 +89,7 @@ class CandidateProcess:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._end()
+        self._channel.drain()
         self._channel.close()
         blamed = error is None or isinstance(error, Failure)
         if blamed and self.cpu_seconds > self._cpu_limit:
@@ -86,11 +101,19 @@ class CandidateProcess:
         outgoing = [self._program.shipper.dumps(instance)]
         if self._started is None:
             self._start(outgoing.pop())
+        else:
+            self._channel.tail = b""
+        if self._instance_limit:
+            used = usage.cpu_seconds(self._pid)
+            self._instance_end = used + self._instance_limit + _TICKS_SECONDS
         while True:
             message = self._exchange(*outgoing)
             match self._read(message):
-                case ("solution", solution):
+                case ("solution", solution, dict(seconds)):
+                    self._channel.drain()
                     self._inspect_files()
+                    self._inspect_time()
+                    self._note_profile(seconds)
                     return Received(message, solution)
                 case ("query", query) if answer:
                     outgoing = [answer(Received(message, query))]
@@ -104,6 +127,7 @@ class CandidateProcess:
             "seed": self._seed,
             "oracle": self._program.oracle,
             "cpu_seconds": self._cpu_limit,
+            "instance_seconds": self._instance_limit or self._cpu_limit,
             "memory_mb": self._memory_mb,
             "recursion_limit": sys.getrecursionlimit(),
         }
@@ -115,10 +139,10 @@ class CandidateProcess:
                 case other:
                     self._fail(other)
         except Failure as failure:
-            printed = self._channel.tail.decode(errors="replace")
             raise TaskError(
                 "A candidate's process failed while it was set up with `solve` and an instance, "
-                f"before any of the candidate's code ran.\n{failure.message}\n{printed}".strip()
+                "before any of the candidate's code ran.\n"
+                + f"{failure.message}\n{self.printed}".strip()
             ) from None
 
     def _exchange(self, *messages: bytes) -> bytes:
@@ -166,11 +190,25 @@ class CandidateProcess:
             raise failures.stalled()
         if now > self._next_inspection:
             self._inspect_files()
+            self._inspect_time()
             if usage.threads(self._pid) > limits.THREADS:
                 raise failures.too_many_threads()
             if usage.unlimited_memory_bytes(self._pid) > self._memory_mb * limits.MB:
                 raise failures.out_of_memory(self._memory_mb)
             self._next_inspection = time.monotonic() + _INSPECT_SECONDS
+
+    def _inspect_time(self) -> None:
+        """The child has a timer for each instance too, but could switch it off."""
+        if self._instance_limit and usage.cpu_seconds(self._pid) > self._instance_end:
+            raise failures.out_of_time()
+
+    def _note_profile(self, seconds: dict[Any, Any]) -> None:
+        claimed = ((name, seconds.get(name)) for name in self._code)
+        self.component_seconds = {
+            name: round(value, 3)
+            for name, value in claimed
+            if type(value) is float and 0 <= value <= self._cpu_limit
+        }
 
     def _inspect_files(self) -> None:
         links = sum(name.count("/") + 1 for name in self._launcher.files)

@@ -1,5 +1,6 @@
 """What a running child uses, where the kernel sets no limit for us."""
 
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -18,6 +19,14 @@ def queued_seconds(pid: int) -> float:
     """How long it has waited for a core. Linux only."""
     with suppress(OSError):
         return int(Path(f"/proc/{pid}/schedstat").read_bytes().split()[1]) / 1e9
+    return 0.0
+
+
+def cpu_seconds(pid: int) -> float:
+    """To the kernel's tick. Linux only; elsewhere 0."""
+    with suppress(OSError):
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
     return 0.0
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from pymoo.core.problem import Problem
 
 from .. import indicators
-from ..moea import adapter, problem_sets, results
+from ..moea import adapter, diagnostics, problem_sets, results
 from ..moea.calibration import fix_box, run_trusted
 from ..problems import is_benchmark
-from ..task import ComponentSpec, InvalidSolution, Oracle, Task
+from ..task import ComponentSpec, InvalidSolution, Oracle, Score, Task
 from .loop import solve
 
 HERE = Path(__file__).parent
@@ -90,11 +90,13 @@ def make_task(
             n_obj=problem_sets.span(problem.n_obj for problem in problems),
             n_constr=problem_sets.span(problem.n_constr for problem in problems),
             score=SCORES["own" if own else indicator],
+            metrics=diagnostics.LEGEND + diagnostics.CONSTRAINED_LEGEND,
         ),
         components=COMPONENTS,
         train=training,
         holdout=held_out,
         solve=solve,
+        context=(),  # the description has the loop, in fewer words
         score=partial(_hypervolume if indicator == "hv" else _igd_plus, size=size),
         oracle=Oracle(_answer, budget=evaluations, batch=True),
         preload=("moocore", "scipy.spatial.distance", "scipy.special"),
@@ -136,20 +138,33 @@ def _hypervolume(
     size: int,
     box: Any = None,
     **_: Any,
-) -> float:
-    points = results.read_result(solution, history, size)
-    if not len(points):
-        return 0.0
-    if is_benchmark(problem):
-        return 0.0 - indicators.hypervolume(points, problem.front_max)  # never -0.0
-    return 0.0 - indicators.box_share(points, box["ideal"], box["reference"])
+) -> Score:
+    def score(points: np.ndarray) -> float:
+        if not len(points):
+            return 0.0
+        if is_benchmark(problem):
+            return 0.0 - indicators.hypervolume(points, problem.front_max)  # never -0.0
+        return 0.0 - indicators.box_share(points, *corners)
+
+    corners = (
+        (0, 1.1 * np.asarray(problem.front_max))
+        if is_benchmark(problem)
+        else (box["ideal"], box["reference"])
+    )
+    points, variables = results.read_result(solution, history, size), partial(_variables, problem)
+    return diagnostics.explained(points, solution, history, score, variables, corners)
 
 
-def _igd_plus(problem: Any, solution: object, history: results.History, *, size: int) -> float:
+def _igd_plus(problem: Any, solution: object, history: results.History, *, size: int) -> Score:
     points = results.read_result(solution, history, size)
     if not len(points):
         raise InvalidSolution("no feasible point")
-    return indicators.igd_plus(points, results.true_front(type(problem)))
+    score = partial(indicators.igd_plus, front=results.true_front(type(problem)))
+    return diagnostics.explained(points, solution, history, score, partial(_variables, problem))
+
+
+def _variables(problem: Problem, X: np.ndarray) -> np.ndarray:
+    return adapter.with_fixed(problem, X.clip(*adapter.bounds(problem)))
 
 
 def _sketch(

@@ -64,8 +64,14 @@ class Case:
         return relaxed() if relaxed else self.problem
 
     def evaluate(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        X = self.disguise.remove(X) if self.disguise else X
-        return adapter.evaluate(self.posed, adapter.from_unit_box(self.problem, X))
+        return adapter.evaluate(self.posed, self._free(X))
+
+    def variables(self, X: np.ndarray) -> np.ndarray:
+        """The problem's own, for points of the unit box."""
+        return adapter.with_fixed(self.problem, self._free(X.clip(0, 1)))
+
+    def _free(self, X: np.ndarray) -> np.ndarray:
+        return adapter.from_unit_box(self.problem, self.disguise.remove(X) if self.disguise else X)
 
 
 def prepare(case: Case, seed: int) -> Case:

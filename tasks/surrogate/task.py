@@ -9,10 +9,10 @@ import numpy as np
 
 from ...core.errors import UsageError
 from .. import indicators
-from ..moea import adapter, problem_sets, results
+from ..moea import adapter, diagnostics, problem_sets, results
 from ..moea.calibration import fix_box, run_trusted
 from ..problems import is_benchmark
-from ..task import ComponentSpec, Oracle, Task
+from ..task import ComponentSpec, Oracle, Score, Task
 from .cases import MARGIN, Case, benchmark_box, prepare
 from .loop import solve
 
@@ -108,6 +108,7 @@ def make_task(
             n_var=problem_sets.span(adapter.n_free(problem) for _, problem in named),
             n_obj=problem_sets.span(problem.n_obj for _, problem in named),
             score=SCORES["own" if own else indicator],
+            metrics=diagnostics.LEGEND,
         ),
         components=COMPONENTS,
         train={
@@ -116,6 +117,7 @@ def make_task(
         },
         holdout={name: Case(problem) for name, problem in held_out.items()},
         solve=solve,
+        context=(),  # the description has the loop, in fewer words
         score=partial(_hypervolume if indicator == "hv" else _igd_plus, budget=evaluations),
         oracle=Oracle(_answer, budget=evaluations, batch=True),
         preload=(
@@ -157,15 +159,20 @@ def _hypervolume(
     budget: int,
     box: Any = None,
     **_: Any,
-) -> float:
+) -> Score:
+    def score(points: np.ndarray) -> float:
+        return 0.0 - indicators.box_share(points, *corners)  # never -0.0
+
     points = results.read_result(solution, history, budget)
     box = benchmark_box(case) if is_benchmark(case.problem) else box
-    return 0.0 - indicators.box_share(points, box["ideal"], box["reference"])  # never -0.0
+    corners = box["ideal"], box["reference"]
+    return diagnostics.explained(points, solution, history, score, case.variables, corners)
 
 
-def _igd_plus(case: Case, solution: object, history: results.History, *, budget: int) -> float:
-    front = results.true_front(type(case.problem))
-    return indicators.igd_plus(results.read_result(solution, history, budget), front)
+def _igd_plus(case: Case, solution: object, history: results.History, *, budget: int) -> Score:
+    points = results.read_result(solution, history, budget)
+    score = partial(indicators.igd_plus, front=results.true_front(type(case.problem)))
+    return diagnostics.explained(points, solution, history, score, case.variables)
 
 
 def _sketch(
