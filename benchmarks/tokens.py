@@ -1,4 +1,4 @@
-"""A run's input tokens, beside those of prompts that list every algorithm in full."""
+"""STABLE's input tokens, beside those of fuller prompts and those of stable-plus."""
 
 import os
 import random
@@ -27,25 +27,52 @@ IDEA_WORDS = 50
 """The prompts ask for two or three sentences."""
 INSIGHT_WORDS = 40
 """The prompts allow 50 for a strength, and for a drawback."""
+CHANGE_WORDS = 40
+"""All that the prompt allows."""
 CHARS_PER_TOKEN = 4
 
+_NO_CALL = ("start", "recombine", "tune")
 _WORDS = re.findall(r"[a-z]+", (HERE / "description.md").read_text().lower())
 _CATALOGUE = re.compile(r"^## Versions of .*?^## Algorithms\n.*?(?=^#)", re.M | re.S)
 
 
 def measure(folder: Path, quick: bool) -> Iterator[Figure]:
     for lines in (0, 100):
-        run = folder / str(lines)
+        runs = {method: folder / f"{method}-{lines}" for method in ("stable", "stable-plus")}
         with ModelServer(partial(_reply, lines=lines)) as server:
-            model = {"model": "scripted", "base_url": server.url}
-            search(TASK, run, **model, evaluations=40 if quick else 150, repeats=1, audit="off")
-        yield from _figures(run)
+            settings = {"model": "scripted", "base_url": server.url, "repeats": 1, "audit": "off"}
+            for method, run in runs.items():
+                search(TASK, run, **settings, method=method, evaluations=40 if quick else 150)
+        yield from _figures(runs["stable"])
+        yield from _for_each_offspring(*runs.values())
+
+
+def _for_each_offspring(stable: Path, plus: Path) -> Iterator[Figure]:
+    """Only those that a call wrote count, so tuning and recombination do not flatter it."""
+
+    def use(run: Path) -> tuple[float, float]:
+        with RunStore.open(run) as store:
+            everyone = store.records.candidates().values()
+            places = {charge.place for charge in store.calls.charges()}
+            prompts = [call.prompt for place in places for call in store.calls.under(place)]
+        written = sum(c.source == "measured" and c.operator not in _NO_CALL for c in everyone)
+        return len(prompts) / written, sum(map(len, prompts)) / CHARS_PER_TOKEN / written
+
+    (their_calls, theirs), (calls, ours) = use(stable), use(plus)
+    basis = f"stable makes {their_calls:.2f}"
+    yield Figure(
+        "stable-plus: calls for each measured offspring", calls, "", ("at most", 1.2), basis
+    )
+    basis = f"{ours:,.0f} against {theirs:,.0f}"
+    yield Figure(
+        "Its input tokens for each, over stable's", ours / theirs, "x", ("at most", 0.25), basis
+    )
 
 
 def _figures(run: Path) -> Iterator[Figure]:
     phases: dict[int, list[str]] = defaultdict(list)
     with RunStore.open(run) as store:
-        assert not store.records.fallbacks(), "Some scripted replies were unusable."
+        assert not store.records.answers_by()["fallback"], "Some scripted replies were unusable."
         candidates = store.records.candidates()
         for tick, place in sql(run, "SELECT tick, place FROM calls ORDER BY rowid"):
             phases[tick // TICKS_PER_PHASE] += [call.prompt for call in store.calls.under(place)]
@@ -92,6 +119,10 @@ def _reply(prompt: str, lines: int) -> str:
     match step_of(prompt):
         case "write" | "crossover" | "mutate":
             return "\n".join(map(component, wanted(prompt)))
+        case "improve":
+            analysis = f"Strength: {words(INSIGHT_WORDS)}\nDrawback: {words(INSIGHT_WORDS)}\n```"
+            parts = (component(name).replace("```", analysis, 1) for name in wanted(prompt))
+            return "\n".join([f"Change: {words(CHANGE_WORDS)}\n", *parts])
         case "infer":
             return "\n".join(map(insight, wanted(prompt)))
         case "repair":

@@ -1,10 +1,16 @@
-"""The constrained task as prompts show it, with arbitrary scores in place of its evaluations."""
+"""The constrained task as prompts show it, with arbitrary scores and metrics."""
 
 import random
 from dataclasses import replace
 from typing import Any
 
+from stable_aad.tasks import Score
 from stable_aad.tasks.constrained.task import make_task
+
+METRICS = [
+    *("front_points", "outside_box", "extent", "unevenness", "repeats", "feasible"),
+    *("first_feasible", "seen_at_25", "seen_at_50", "seen_at_75", "seen_at_100"),
+]
 
 
 def solve(algorithm: Any, instance: Any, rng: Any) -> float:
@@ -15,7 +21,8 @@ def solve(algorithm: Any, instance: Any, rng: Any) -> float:
 
 
 def score(instance: Any, solution: float) -> float:
-    return -solution
+    rng = random.Random(solution)
+    return Score(-solution, {name: rng.random() for name in METRICS})
 
 
 task = replace(

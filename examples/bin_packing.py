@@ -79,7 +79,7 @@ def score(packing, solution, history):
         100 * (len(gaps) / least - 1),
         metrics={
             "bins": len(gaps),
-            "waste_in_gaps_over_10": gaps[gaps > 10].sum() / max(gaps.sum(), 1),
+            "waste_share_in_gaps_over_10": gaps[gaps > 10].sum() / max(gaps.sum(), 1),
         },
         feedback=f"Bins by the room left: {', '.join(f'{kind}: {n}' for kind, n in kinds)}.",
     )
@@ -88,7 +88,7 @@ def score(packing, solution, history):
 task = Task(
     description=f"""Pack {ITEMS} items into as few bins of capacity {CAPACITY} as possible. They
     arrive one at a time, and each is placed for good before the next is known. Sizes are whole
-    numbers, most of them from 15 to 65.
+    numbers, most of them from 15 to 65. Each seed draws new items from one distribution.
 
     `room` is an array of the free space in each bin that the item fits. Its last entry is a new,
     empty bin. The score is the percentage of bins used beyond the total size over the capacity.""",

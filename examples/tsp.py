@@ -80,7 +80,7 @@ def score(cities, tour):
     saved = np.triu(saved - distances[np.ix_(following, following)], 2)
     metrics = {
         "improving_2opt_moves": np.sum(saved > 1e-9),
-        "best_2opt_saving_percent": 100 * saved.max() / edges.sum(),
+        "best_2opt_saving_percent": round(100 * saved.max() / edges.sum(), 6),
         "longest_edge_over_mean": edges.max() / edges.mean(),
     }
     return Score(length_of(tour, distances) / np.sqrt(len(cities)), metrics)

@@ -1,12 +1,14 @@
 """Choosing what a prompt says of an algorithm's results, so that it stays short on any task."""
 
 import difflib
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..core.algorithm import Algorithm, Diagnostics, Evaluation
 from ..core.evaluator import mean_metrics
 from ..core.methods.ledger import Attempt
+from ..core.paired import ROUNDING
 from ..core.task_info import TaskInfo
 
 NEGLIGIBLE_SECONDS = 0.1
@@ -81,7 +83,9 @@ def latest(attempts: Sequence[Attempt], components: Sequence[str], most: int) ->
 def contrast(ours: Evaluation, theirs: Evaluation, task_info: TaskInfo) -> Iterator[str]:
     """Sentences on how one algorithm's results differ from another's."""
     pairs = zip(ours.by_instance, theirs.by_instance, strict=False)
-    gains = {number: task_info.loss(b - a) for number, (a, b) in enumerate(pairs, 1) if a != b}
+    gains = {
+        number: task_info.loss(b - a) for number, (a, b) in enumerate(pairs, 1) if _differ(a, b)
+    }
     if gains and len(ours.by_instance) > 1:
         largest = sorted(sorted(gains, key=lambda number: -abs(gains[number]))[:_MOST_GAINS])
         which = "Gain by instance" if len(largest) == len(gains) else "Largest gains and losses"
@@ -90,7 +94,7 @@ def contrast(ours: Evaluation, theirs: Evaluation, task_info: TaskInfo) -> Itera
     moves = {
         name: abs(now[name] - old) / max(abs(now[name]), abs(old))
         for name, old in before.items()
-        if now.get(name, old) != old
+        if _differ(now.get(name, old), old)
     }
     moved = sorted((n for n in moves if moves[n] > _LEAST_MOVE), key=lambda name: -moves[name])
     if changes := [f"{n} {figure(before[n])} to {figure(now[n])}" for n in moved[:_MOST_MOVES]]:
@@ -99,6 +103,7 @@ def contrast(ours: Evaluation, theirs: Evaluation, task_info: TaskInfo) -> Itera
     if slower > 2 and sum(ours.component_seconds.values()) > NEGLIGIBLE_SECONDS:
         yield f"It takes {slower:.0f} times as long."
     both = list(enumerate(zip(ours.diagnostics, theirs.diagnostics, strict=False), 1))
+    both.sort(key=lambda entry: -abs(gains.get(entry[0], 0)))
     yield from [
         f"Feedback on instance {n}: {a.feedback[:_TEXT_CHARS]}"
         for n, (a, b) in both
@@ -111,11 +116,15 @@ def contrast(ours: Evaluation, theirs: Evaluation, task_info: TaskInfo) -> Itera
     ][:1]
 
 
+def _differ(a: float, b: float) -> bool:
+    return not math.isclose(a, b, rel_tol=ROUNDING, abs_tol=ROUNDING)
+
+
 def against(code: str, other: str) -> str:
-    """The code or, if that is much shorter, how it differs from the other."""
+    """The code or, if that is shorter, how it differs from the other."""
     diff = difflib.unified_diff(other.splitlines(), code.splitlines(), lineterm="", n=2)
     text = "\n".join(["# As a diff from the best algorithm's:", *list(diff)[2:]])
-    return text if 2 * len(text) < len(code) else code
+    return text if len(text) < 0.8 * len(code) else code
 
 
 def long_components(algorithm: Algorithm) -> list[str]:

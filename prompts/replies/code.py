@@ -49,7 +49,10 @@ def read_draft(
         items = annotate(pieces, names)
         components = _components(pieces, items, wanted, names, known)
         base = shown[0].components if shown else {}
-        components |= _edited(items, {n: base[n] for n in wanted if n in base} | components)
+        new = {
+            n: part for n, part in components.items() if n not in base or part.code != base[n].code
+        }
+        components |= _edited(items, {n: base[n] for n in wanted if n in base} | new)
         if not components:
             blocks = any(isinstance(item, Block) for item in items)
             lack = "no whole definition of what was asked for" if blocks else "no code"

@@ -141,12 +141,21 @@ def test_a_wait_for_the_relay_ends_at_the_first_signal_and_survives_the_restart(
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="reads /proc")
 @pytest.mark.parametrize(
-    ("kills", "evaluations"), [(3, 14), pytest.param(20, 70, marks=pytest.mark.slow)]
+    ("method", "kills", "evaluations"),
+    [
+        ("stable", 3, 14),
+        ("stable-plus", 3, 30),
+        pytest.param("stable", 20, 70, marks=pytest.mark.slow),
+        pytest.param("stable-plus", 20, 80, marks=pytest.mark.slow),
+    ],
 )
-def test_a_run_killed_at_random_moments_ends_like_an_unbroken_one(tmp_path, kills, evaluations):
+def test_a_run_killed_at_random_moments_ends_like_an_unbroken_one(
+    tmp_path, method, kills, evaluations
+):
     rng, run = random.Random(kills), tmp_path / "run"
     with ModelServer(reply) as server:
         settings = {"model": "scripted", "base_url": server.url, "evaluations": evaluations}
+        settings["method"] = method
         unbroken = api.run(TOY, tmp_path / "unbroken", **SMALL | settings)
     needed = stored_prompts(unbroken.folder)
     # Each kill comes a random delay after the run has got a random way through its calls.
@@ -160,7 +169,7 @@ def test_a_run_killed_at_random_moments_ends_like_an_unbroken_one(tmp_path, kill
                 else:
                     goal = seen + max(1, moment - stored.total())
                     eventually(lambda goal=goal: len(server.prompts) >= goal)
-                    time.sleep(rng.uniform(0, 0.12))
+                    time.sleep(rng.uniform(0, 0.12 if method == "stable" else 0.4))  # into races
                     left = command.descendants()
                     command.kill()
                     assert command.wait() == -signal.SIGKILL and left

@@ -20,7 +20,7 @@ FINALISTS = {c.id: c for c in (candidate(number, 0.0) for number in range(1, 8))
 def audited(mode, trial, gain=0.0, noise=1.0, told=None):
     """A1 is the start. Only A2 is really better, by `gain`; all have their own noise."""
 
-    async def measure(place, algorithm, split, seed, limit, sketch):
+    async def measure(place, algorithm, split, seed, limit, **options):
         luck = random.Random(f"{trial} {algorithm.code_hash} {seed}").gauss(0, noise)
         return Measurement(scores=(luck - gain * (algorithm == FINALISTS["A2"].algorithm),))
 
@@ -31,7 +31,7 @@ def audited(mode, trial, gain=0.0, noise=1.0, told=None):
         header=SimpleNamespace(seed=0),
         task_info=SimpleNamespace(loss=float, maximize=False, holdout=()),
     )
-    auditor = audit.Auditor(run, Place(1, "audit"), SIZES[mode], 1.0)
+    auditor = audit.Auditor(run, Place(1, "audit"), SIZES[mode], 1.0, 1.0)
     unaudited = Audit(mode=mode, champion="A1")
     return asyncio.run(auditor.audit(unaudited, list(FINALISTS.values()), FINALISTS["A1"]))
 

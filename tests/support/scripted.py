@@ -30,6 +30,8 @@ _HEADINGS = {
 
 
 def step_of(prompt):
+    if re.search(r"^This is request A\d+/improve", prompt, re.M):
+        return "improve"
     return next((_HEADINGS[line] for line in prompt.split("\n") if line in _HEADINGS), None)
 
 

@@ -24,7 +24,7 @@ def write_task(folder, preamble="", **fields):
     path = folder / "mine.py"
     path.write_text(
         "import numpy as np\n"
-        "from stable_aad.tasks import ComponentSpec, InvalidSolution, Oracle, Task\n"
+        "from stable_aad.tasks import ComponentSpec, InvalidSolution, Oracle, Score, Task\n"
         f"{dedent(preamble)}\ntask = Task(\n{''.join(lines)})\n"
     )
     return path
