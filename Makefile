@@ -15,7 +15,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/stable run examples/tsp.py --method stable-plus --model offline --population 4 --evaluations 24
+	$(BIN)/stable run examples/tsp.py --method stable-plus --model offline --population 2 --evaluations 12 --repeats 2
 
 test: install
 	$(BIN)/pytest -q -n auto --dist worksteal

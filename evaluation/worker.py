@@ -189,6 +189,8 @@ class TaskWorker:
             steady = failure.cause in ("exception", "invalid")
             if steady and (printed := last_printed(process.printed, private)):
                 error = f"It printed:\n{printed}\n\n{error}"
+            if failure.cause == "time" and 1 < count > len(scores):
+                error += f" It had solved {len(scores)} of the {count} instances."
             return Measurement(
                 cause=failure.cause,
                 error=error,

@@ -19,9 +19,10 @@ def recreate(tour, removed, distances, rng):
     noise = 0.3
     tour = list(tour)
     for city in rng.permutation(removed):
-        before = tour[-1:] + tour[:-1]
-        added = distances[city, before] + distances[city, tour] - distances[before, tour]
-        tour.insert(np.argmin(added * (1 + noise * rng.random(len(tour)))), city)
+        ring = np.array(tour[-1:] + tour)
+        before, after, near = ring[:-1], ring[1:], distances[city]
+        added = near[before] + near[after] - distances[before, after]
+        tour.insert((added * (1 + noise * rng.random(len(tour)))).argmin(), int(city))
     return tour
 
 

@@ -52,11 +52,14 @@ async def repair(state: OffspringState, run: RunContext) -> OffspringUpdate:
     if not answer.components:
         return fail(state, run, result_of(state))
     # A mended component is the same design, and its reply tends to describe only the mend.
+    redesigned = context.one_call and answer.change
     mended = {
         name: part.model_copy(update={"idea": algorithm.components[name].idea or part.idea})
         for name, part in answer.components.items()
     }
+    draft = algorithm.replacing(answer.components if redesigned else mended)
     return {
-        "draft": run.record.keep(algorithm.replacing(mended), place),
+        "draft": run.record.keep(draft, place),
         "repairs": state["repairs"] + 1,
+        "change": redesigned or state["change"],
     }

@@ -4,6 +4,8 @@ import difflib
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from statistics import stdev
 
 from ..core.algorithm import Algorithm, Diagnostics, Evaluation
 from ..core.evaluator import mean_metrics
@@ -15,6 +17,8 @@ NEGLIGIBLE_SECONDS = 0.1
 """Times below this are not given, so that a quick task's prompts do not vary with the clock."""
 LONG_LINES = 50
 """A component of more lines may be changed by edits."""
+SIDE_CODE_CHARS = 6000
+"""Of code that a prompt shows only for comparison."""
 _MOST_GAINS = 8
 _MOST_MOVES = 5
 _LEAST_MOVE = 0.02
@@ -63,10 +67,17 @@ def overall_metrics(result: Evaluation) -> dict[str, float]:
     return {name: value for name, value in means.items() if not isinstance(value, str)}
 
 
+def noise(result: Evaluation) -> str:
+    """Words on the fitness's standard error, if it has one."""
+    if len(set(result.by_seed)) < 2:
+        return ""
+    return f" (standard error {stdev(result.by_seed) / math.sqrt(len(result.by_seed)):.2g})"
+
+
 def cpu_time(result: Evaluation, limit: float) -> str:
     """A sentence on one pass, or nothing if it is too quick to matter."""
     within = sum(result.component_seconds.values())
-    if within < NEGLIGIBLE_SECONDS and result.cpu_seconds < limit / 4:
+    if within < NEGLIGIBLE_SECONDS and result.cpu_seconds < min(limit, 1) / 4:
         return ""
     parts = [f"{name} {seconds:.2f} s" for name, seconds in result.component_seconds.items()]
     parts += [f"the fixed code {max(result.cpu_seconds - within, 0):.2f} s"] if parts else []
@@ -120,7 +131,17 @@ def _differ(a: float, b: float) -> bool:
     return not math.isclose(a, b, rel_tol=ROUNDING, abs_tol=ROUNDING)
 
 
-def against(code: str, other: str) -> str:
+def other_code(other: Algorithm, best: Algorithm, wanted: Sequence[str]) -> dict[str, str]:
+    """The `other` algorithm's versions of these components, shortest first, while there is room."""
+    names = (name for name in other.differences(best) if name in wanted)
+    texts = {name: _against(other.code[name], best.code[name]) for name in names}
+    order = sorted(texts, key=lambda name: len(texts[name]))
+    totals = accumulate(len(texts[name]) for name in order)
+    fitting = [name for name, total in zip(order, totals, strict=True) if total <= SIDE_CODE_CHARS]
+    return {name: texts[name] for name in fitting or order[:1]}
+
+
+def _against(code: str, other: str) -> str:
     """The code or, if that is shorter, how it differs from the other."""
     diff = difflib.unified_diff(other.splitlines(), code.splitlines(), lineterm="", n=2)
     text = "\n".join(["# As a diff from the best algorithm's:", *list(diff)[2:]])

@@ -14,11 +14,11 @@ CALLING = (REFINE, MERGE, EXPLORE)
 STALL = 6
 """After so many calls with no winner, half of them ask for new ideas."""
 MERGES = 0.2
-"""The share of the lower level's calls that draw on another algorithm."""
+"""The share of calls that draw on another algorithm."""
 TUNE_AFTER = {"stall": 10, "any": 40, "end": 3}
 """The generations that tuning's credit must cover: after a phase with no winner, after any phase,
 and for the budget's last evaluation."""
-_LEDGER_TOKENS = 1500
+_LEDGER_TOKENS = 1200
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,10 @@ class Planner:
         return orders[: left - 1 if left > 1 and generations else left]
 
     def _upper(self) -> list[Order]:
-        return [self._own(0, None), self._merge(None) or self._own(1, None)]
+        return [
+            self._own(0, None),
+            (self.rng.random() < 2 * MERGES and self._merge(None)) or self._own(1, None),
+        ]
 
     def _lower(self, population: int) -> list[Order]:
         """Each component in turn."""
@@ -142,7 +145,12 @@ def _forecast(work: Workload) -> list[Calls]:
     beside = _LEDGER_TOKENS + n * work.semantics
     return [
         ("improve", calls * lower, (1 + MERGES) * code / n + beside, code / n + work.semantics),
-        ("improve", calls * (1 - lower), 1.3 * code + beside, 0.7 * (code + n * work.semantics)),
+        (
+            "improve",
+            calls * (1 - lower),
+            (1 + MERGES / n) * code + beside,
+            0.7 * (code + n * work.semantics),
+        ),
     ]
 
 
