@@ -20,11 +20,11 @@ CHECK_TRIES = 5
 
 _jitter = random.Random()
 
-CandidateProcess = Callable[[], Awaitable[Reply | RequestFailure]]
+Try = Callable[[], Awaitable[Reply | RequestFailure]]
 
 
 async def with_retries(
-    attempt: CandidateProcess, *, deadline: float, what: str, checking: bool = False
+    attempt: Try, *, deadline: float, what: str, checking: bool = False
 ) -> Reply | RequestFailure:
     """Try until there is a reply, a final failure, or no time for another try.
 
@@ -50,7 +50,7 @@ async def with_retries(
         backoff = min(2 * backoff, 60.0, deadline / 10)
 
 
-async def _within(seconds: float, attempt: CandidateProcess) -> Reply | RequestFailure:
+async def _within(seconds: float, attempt: Try) -> Reply | RequestFailure:
     try:
         return await asyncio.wait_for(attempt(), seconds)
     except TimeoutError:

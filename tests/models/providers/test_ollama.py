@@ -28,7 +28,7 @@ CONTEXT = 8192
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stable-aad-tests"
 # Ollama's threads spin while they wait for each other, which is ruinous on shared cores.
 MODELFILE = '''FROM {weights}
-TEMPLATE """{{{{ range .Messages }}}}<|im_start|>{{{{ .ComponentInfo }}}}
+TEMPLATE """{{{{ range .Messages }}}}<|im_start|>{{{{ .Role }}}}
 {{{{ .Content }}}}<|im_end|>
 {{{{ end }}}}<|im_start|>assistant
 """
