@@ -46,16 +46,21 @@ class ChatDesigner:
     responder: Responder
 
     async def answer(self, question: Question[A], call: Caller) -> tuple[A, By]:
-        reading, partial, roomier = ParsedReply(), None, False
+        reading, partial, roomier, complaint = ParsedReply(), None, False, None
         for attempt in range(1, TRIES + 1):
-            prompt = render(question, self.responder.prompt_tokens, reading.complaint)
+            prompt = render(question, self.responder.prompt_tokens, complaint)
             reply = await call(self.responder, attempt, prompt, roomier)
-            reading = (
-                ParsedReply(complaint=_CUT_OFF) if reply.cut_off else read(question, reply.text)
-            )
+            if reply.absence:
+                reading = ParsedReply(complaint=f"No reply came: {reply.absence}.")
+            elif reply.cut_off:
+                reading = ParsedReply(complaint=_CUT_OFF)
+            else:
+                reading = read(question, reply.text)
             if reading.complaint is None:
                 return reading.answer, "model"
             partial, roomier = reading.answer or partial, reply.cut_off
+            # A server's words are not for the model, and may hold what its filter minds.
+            complaint = "It was empty." if reply.absence else reading.complaint
         if isinstance(question, CodeQuestion):  # rules never write code in a model's name
             failure: Any = Draft(problem=reading.complaint)
             return failure, "model"

@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+MAX_REPLY_BYTES = 1_000_000
+CHECK_PROMPT = "Reply with the one word OK."
+NO_REPLY = "[No reply] "
+"""Begins the text, and is followed by the cause, where one prompt alone went unanswered."""
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -15,6 +20,11 @@ class Reply:
     output_tokens: int = 0
     estimated: bool = False
     """The server gave no counts, so they come from the texts' lengths."""
+
+    @property
+    def absence(self) -> str | None:
+        """Why there is no reply. It lies in the text, so that the run's record shows it."""
+        return self.text.removeprefix(NO_REPLY) if self.text.startswith(NO_REPLY) else None
 
 
 class Responder(Protocol):

@@ -9,10 +9,11 @@ from pydantic import SecretStr
 
 from ...core.errors import UsageError
 from ...core.settings import ModelSettings
-from .chat import ChatResponder, LimitField, Origin
+from .chat import ChatResponder, Origin
 from .dialects import request_body
 from .errors import quote
 from .keys import openai_variables_hidden, require_key
+from .request import Form
 from .token_budget import REPLY_TOKENS, TokenBudget
 
 _LIMIT_ATTRIBUTES = ("max_tokens", "max_output_tokens", "num_predict", "max_new_tokens")
@@ -62,7 +63,7 @@ def _responder(
         _with_options(model, settings, attribute),
         origin,
         TokenBudget(settings.context_tokens, settings.max_tokens, default_limit),
-        _limit_fields(model, settings, attribute),
+        _forms(model, settings, attribute),
         settings.deadline,
     )
 
@@ -89,7 +90,8 @@ def _with_options(
         if getattr(settings, option) is not None and attribute not in type(model).model_fields:
             flag = option.replace("_", "-")
             raise UsageError(f"--{flag} does not apply to {type(model).__name__}. Drop it.")
-    update: dict[str, Any] = {}
+    # A model with no switch for streaming may not say where its stream ends.
+    update: dict[str, Any] = {} if hasattr(model, "streaming") else {"disable_streaming": True}
     if settings.temperature is not None:
         update["temperature"] = settings.temperature
     if settings.extra_body:
@@ -98,12 +100,8 @@ def _with_options(
     return model.model_copy(update=update)
 
 
-def _limit_fields(
-    model: BaseChatModel, settings: ModelSettings, attribute: str | None
-) -> list[LimitField]:
+def _forms(model: BaseChatModel, settings: ModelSettings, attribute: str | None) -> list[Form]:
     if settings.max_tokens_field:
-        return [LimitField(settings.max_tokens_field)]
-    fields = [LimitField(attribute, in_body=False)] if attribute else []
-    if fields and "extra_body" in type(model).model_fields:
-        fields.append(LimitField("max_tokens"))
-    return fields
+        return [Form(settings.max_tokens_field)]
+    in_body = [Form("max_tokens")] if attribute and hasattr(model, "extra_body") else []
+    return [Form(attribute, in_body=False), *in_body]

@@ -1,21 +1,21 @@
 """Responders for servers that speak OpenAI's chat API."""
 
 import asyncio
+import json
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 
 import openai
-from langchain_openai import ChatOpenAI
-from pydantic import BaseModel, SecretStr
+from pydantic import SecretStr
 
 from ...core.errors import ProviderError, UsageError
 from ...core.settings import ModelSettings
-from ..responder import Reply
-from .chat import ChatResponder, LimitField, Origin
+from .chat import ChatResponder, Origin
 from .dialects import DIALECTS, Dialect, request_body
 from .errors import Kind
 from .keys import openai_variables_hidden, read_key, require_key
+from .request import Form
+from .streams import StreamingChat, StreamingClient
 from .token_budget import THINKING_REPLY_TOKENS, TokenBudget
 
 log = logging.getLogger("stable_aad")
@@ -45,56 +45,31 @@ def open_server(provider: str | None, name: str, settings: ModelSettings) -> Cha
     room = TokenBudget(settings.context_tokens, settings.max_tokens, default)
     fields = [dialect.limit_field, *(f for f in _LIMIT_FIELDS if f != dialect.limit_field)]
     fields = [settings.max_tokens_field] if settings.max_tokens_field else fields
-    model = _chat_model(name, url, key, headers, request_body(provider, settings))
-    kind = {"ollama": OllamaResponder, None: LocalResponder}.get(provider, ServerResponder)
-    return kind(model, origin, room, [LimitField(field) for field in fields], settings.deadline)
-
-
-def _chat_model(
-    name: str, url: str, key: str | None, headers: dict[str, str], body: dict
-) -> ChatOpenAI:
     with openai_variables_hidden():
-        return ChatOpenAI(
+        model = StreamingChat(
             model=name,
             base_url=url,
             api_key=SecretStr(key or "none"),
             # A kept connection would belong to one event loop, and go stale between phases.
             default_headers=headers | {"Connection": "close"},
-            http_async_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+            http_async_client=StreamingClient(follow_redirects=False),
             timeout=openai.Timeout(None, connect=10.0),
             max_retries=0,
             use_responses_api=False,
             temperature=None,
-            extra_body=body,
+            extra_body=request_body(provider, settings),
         )
+    kind = {"ollama": OllamaResponder, None: LocalResponder}.get(provider, ServerResponder)
+    return kind(model, origin, room, [Form(field) for field in fields], settings.deadline)
 
 
 class ServerResponder(ChatResponder):
     """Owns its client."""
 
-    def __init__(
-        self,
-        model: ChatOpenAI,
-        origin: Origin,
-        room: TokenBudget,
-        limit_fields: Sequence[LimitField],
-        deadline: float | None,
-    ) -> None:
-        super().__init__(model, origin, room, limit_fields, deadline)
-        self._client: openai.AsyncOpenAI = model.root_async_client
-        self._model_name = model.model_name
+    _model: StreamingChat
 
     async def close(self) -> None:
-        await self._client.close()
-
-
-class _LoadedModel(BaseModel):
-    name: str
-    context_length: int = 0
-
-
-class _LoadedModels(BaseModel):
-    models: list[_LoadedModel]
+        await self._model.root_async_client.close()
 
 
 class LocalResponder(ServerResponder):
@@ -103,8 +78,6 @@ class LocalResponder(ServerResponder):
     Its OpenAI-style API can neither set nor tell that context, but `/api/ps` tells it once a
     call has loaded the model.
     """
-
-    _checked = False
 
     async def check(self) -> None:
         await super().check()
@@ -117,7 +90,6 @@ class LocalResponder(ServerResponder):
             )
         if served and not stated:
             self._adopt(served, "Ollama serves it with")
-        self._checked = True
 
     def _adopt(self, context: int, source: str) -> None:
         found = f"{self.name}: {source} a context of {context:,} tokens."
@@ -131,13 +103,13 @@ class LocalResponder(ServerResponder):
 
     async def _served_context(self) -> int | None:
         url = self._origin.address.rstrip("/").removesuffix("/v1") + "/api/ps"
+        client, name = self._model.root_async_client, self._model.model_name.lower()
         try:
-            page = await asyncio.wait_for(self._client.get(url, cast_to=str), 5)
-            loaded = _LoadedModels.model_validate_json(page).models
-        except (openai.APIError, ValueError, TimeoutError):
+            page = json.loads(await asyncio.wait_for(client.get(url, cast_to=str), 5))
+            loaded = {model["name"].lower(): model for model in page["models"]}
+            return int((loaded.get(name) or loaded[f"{name}:latest"])["context_length"])
+        except (openai.APIError, ValueError, LookupError, TypeError, AttributeError, TimeoutError):
             return None
-        names = {self._model_name.lower(), f"{self._model_name.lower()}:latest"}
-        return next((m.context_length for m in loaded if m.name.lower() in names), None)
 
 
 class OllamaResponder(LocalResponder):
@@ -148,11 +120,6 @@ class OllamaResponder(LocalResponder):
         await super().check()
         if self._room.context is None:
             self._adopt(OLLAMA_CONTEXT, "Ollama does not say, so it is taken to have")
-
-    async def respond(self, prompt: str, *, label: str, roomier: bool = False) -> Reply:
-        if not self._checked:
-            await self.check()
-        return await super().respond(prompt, label=label, roomier=roomier)
 
     def _cure(self, kind: Kind) -> str:
         if kind is not Kind.NOT_FOUND:

@@ -7,6 +7,7 @@ from pydantic import HttpUrl
 
 from ...core.errors import UsageError, unknown
 from ...core.settings import OFFLINE, ModelSettings
+from ..command import CommandResponder
 from ..relay import Relay
 from ..responder import Responder
 from .dialects import DIALECTS
@@ -15,8 +16,11 @@ from .token_budget import TokenBudget
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
-RELAY = "relay"
+RELAY, COMMAND = "relay", "command"
 
+_OWN_CREDENTIALS = """anthropic_bedrock azure_ai baseten bedrock bedrock_converse
+    bedrock_mantle_anthropic bedrock_mantle_openai google_anthropic_vertex google_vertexai
+    huggingface ibm langsmith litellm meta"""
 LANGCHAIN_PROVIDERS: dict[str, str | None] = {
     "anthropic": "ANTHROPIC_API_KEY",
     "azure_openai": "AZURE_OPENAI_API_KEY",
@@ -30,33 +34,16 @@ LANGCHAIN_PROVIDERS: dict[str, str | None] = {
     "together": "TOGETHER_API_KEY",
     "upstage": "UPSTAGE_API_KEY",
     "xai": "XAI_API_KEY",
-} | dict.fromkeys(
-    [
-        "anthropic_bedrock",
-        "azure_ai",
-        "baseten",
-        "bedrock",
-        "bedrock_converse",
-        "bedrock_mantle_anthropic",
-        "bedrock_mantle_openai",
-        "google_anthropic_vertex",
-        "google_vertexai",
-        "huggingface",
-        "ibm",
-        "langsmith",
-        "litellm",
-        "meta",
-    ]
-)
+} | dict.fromkeys(_OWN_CREDENTIALS.split())
 """With the variable of each one's key. None leaves the integration to find its credentials."""
 
-PROVIDERS = (*DIALECTS, RELAY, *LANGCHAIN_PROVIDERS)
+PROVIDERS = (*DIALECTS, RELAY, COMMAND, *LANGCHAIN_PROVIDERS)
 """What can stand before the colon of a model's name."""
 
 CHOICES = (
     f"Give --model as {', '.join(f'{provider}:NAME' for provider in DIALECTS)}, "
     "a NAME with --base-url for any OpenAI-compatible server, "
-    f"{RELAY}:DIR to answer through files, or {OFFLINE} for rules without a model."
+    f"{RELAY}:DIR to answer through files, {COMMAND}:PROGRAM, or {OFFLINE} for rules alone."
 )
 
 
@@ -75,10 +62,16 @@ def open_responder(settings: ModelSettings, *, run_id: str) -> Responder:
     if provider is None and settings.base_url is None:
         raise _no_provider(model)
     if not name:
-        wanted = "DIR" if provider == RELAY else "NAME"
+        wanted = {RELAY: "DIR", COMMAND: "PROGRAM"}.get(str(provider), "NAME")
         raise UsageError(f"The model {model!r} is incomplete. Write {provider}:{wanted}.")
-    if provider == RELAY:
-        return _open_relay(Path(name), settings, run_id)
+    if provider in (RELAY, COMMAND):
+        options = ("base_url", "temperature", "max_tokens", "max_tokens_field", "thinking")
+        _refuse(settings, (*options, "extra_body"), f"the {provider}", "Drop it.")
+        prompt_tokens = TokenBudget(settings.context_tokens, None).prompt_tokens
+        if provider == COMMAND:
+            return CommandResponder(name, prompt_tokens, settings.deadline)
+        _refuse(settings, ("deadline",), "the relay", "Drop it.")
+        return Relay(Path(name), run_id, prompt_tokens)
     if provider in LANGCHAIN_PROVIDERS:
         from .langchain import open_integration
 
@@ -129,12 +122,6 @@ def _check_url(url: str) -> None:
         raise UsageError("--base-url must be an http(s) address, such as http://localhost:8000/v1.")
     if url.rstrip("/").endswith("/chat/completions"):
         raise UsageError("Leave /chat/completions off the end of --base-url.")
-
-
-def _open_relay(folder: Path, settings: ModelSettings, run_id: str) -> Relay:
-    options = ("base_url", "temperature", "max_tokens", "max_tokens_field", "thinking")
-    _refuse(settings, (*options, "extra_body", "deadline"), "the relay", "Drop it.")
-    return Relay(folder, run_id, TokenBudget(settings.context_tokens, None).prompt_tokens)
 
 
 def _refuse_foreign_options(settings: ModelSettings, model: str) -> None:

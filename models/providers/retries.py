@@ -24,14 +24,14 @@ Try = Callable[[], Awaitable[Reply | RequestFailure]]
 
 
 async def with_retries(
-    attempt: Try, *, deadline: float, what: str, checking: bool = False
+    attempt: Try, deadline: float, what: str, most_tries: int | None = None
 ) -> Reply | RequestFailure:
     """Try until there is a reply, a final failure, or no time for another try.
 
-    While `checking`, nothing has worked yet, so a fault is more likely a wrong setting.
+    `most_tries` is for where a fault is more likely a wrong setting than a passing one.
     """
     end = time.monotonic() + deadline
-    backoff = min(0.25 if checking else 1.0, deadline / 200)
+    backoff = min(0.25 if most_tries else 1.0, deadline / 200)
     tries = itertools.count(1)
     while True:
         # A server can hold a call open for ever, so no try gets all the time that is left.
@@ -40,7 +40,7 @@ async def with_retries(
         if isinstance(outcome, Reply) or outcome.kind not in RETRIED:
             return outcome
         count = next(tries)
-        if checking and (outcome.kind is Kind.UNREACHABLE or count == CHECK_TRIES):
+        if most_tries and (outcome.kind is Kind.UNREACHABLE or count == most_tries):
             return outcome
         wait = max(outcome.retry_after, backoff * _jitter.uniform(0.5, 1))
         if time.monotonic() + wait + deadline / 20 >= end:

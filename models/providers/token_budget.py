@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from ...core.amounts import estimate_tokens
-from ...core.errors import UsageError
+from ...core.errors import ProviderError, UsageError
 
 REPLY_TOKENS = 16_384
 THINKING_REPLY_TOKENS = 32_768
 ROOMIER = 4
 """A bound on the second try, since a model that repeats itself fills any limit."""
+LOWEST_LIMIT = 1024
+"""How far a default limit is lowered for a server that refuses it."""
 TEMPLATE_TOKENS = 64
 """What a chat template wraps around the prompt."""
 SMALLEST = 256
@@ -41,10 +43,17 @@ class TokenBudget:
     def prompt_tokens(self) -> int | None:
         return None if self.context is None else self.context - self.reply_tokens - TEMPLATE_TOKENS
 
-    def limit(self, prompt: str, *, roomier: bool) -> int | None:
-        """The limit for a reply to this prompt, or None if the prompt leaves no room for one."""
-        wanted = self.reply_tokens * (ROOMIER if roomier else 1)
-        if self.context is None:
-            return wanted
-        left = self.context - estimate_tokens(prompt) - TEMPLATE_TOKENS
-        return min(wanted, left) if left >= min(self.reply_tokens, SMALLEST) else None
+    def limits(self, prompt: str, *, roomier: bool, highest: int | None = None) -> list[int]:
+        """The limit for a reply to this prompt, then the lower ones to try if it is refused."""
+        usual, length = self.reply_tokens, estimate_tokens(prompt)
+        limit = usual * (ROOMIER if roomier else 1)
+        left = limit if self.context is None else self.context - length - TEMPLATE_TOKENS
+        if left < min(usual, SMALLEST):
+            raise ProviderError(
+                f"A prompt of about {length:,} tokens leaves no room for a reply in a context of "
+                f"{self.context:,}. Give the model a larger one, and set --context-tokens to it."
+            )
+        limits, lowest = [min(limit, left, highest or limit)], self.chosen or LOWEST_LIMIT
+        while limits[-1] > lowest:
+            limits.append(max(limits[-1] // 2, lowest))
+        return limits

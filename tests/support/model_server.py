@@ -3,9 +3,10 @@
     with ModelServer(lambda prompt: "Hello") as server:
         settings = ModelSettings(model="scripted", base_url=server.url)
 
-`reply(prompt)` returns text, a `Completion`, a `Status`, `Reset()` or `KeepAlive()`. It runs on
-the request's own thread, where `server.current` is the request. If it raises, the client gets a
-400, and the exception is raised again on leaving the `with` block.
+`reply(prompt)` returns text, a `Completion`, a `Status`, `Reset()` or `KeepAlive()`. The first two
+are streamed if the request asks for that. It runs on the request's own thread, where
+`server.current` is the request. If it raises, the client gets a 401, and the exception is raised
+again on leaving the `with` block.
 """
 
 import json
@@ -61,6 +62,20 @@ def error(status, message, headers=None, **fields):
     return Status(status, {"error": {"message": message, **fields}}, headers or {})
 
 
+def events(*items, done=True, headers=None):
+    """A stream. An item is an event's JSON."""
+    lines = [json.dumps(item) for item in items] + ["[DONE]"] * done
+    body = ": keep-alive\n\n" + "".join(f"data: {line}\n\n" for line in lines)
+    return Status(200, body, {"Content-Type": "text/event-stream"} | (headers or {}))
+
+
+def piece(content=None, finish_reason=None, usage=None, **fields):
+    """One event of a stream."""
+    delta = {"role": "assistant", "content": content, **fields}
+    choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+    return {"id": "1", "object": "chat.completion.chunk", "choices": [choice], "usage": usage}
+
+
 def cut_off(text):
     return Completion(text, finish_reason="length")
 
@@ -89,6 +104,12 @@ PASSING_FAULTS = {
     "null choices": NULL_CHOICES,
     "html": HTML,
     "blank": BLANK,
+    "stream that ends early": events(piece("def half("), done=False),
+    "stream that says done too early": events(piece("def half(")),
+    "stream whose connection drops": events(
+        piece("def half("), done=False, headers={"Content-Length": 10_000}
+    ),
+    "error within a stream": events(piece("def half("), {"error": {"message": "Overloaded"}}),
     "aborted": Completion("def half(", finish_reason="insufficient_system_resource"),
 }
 """Faults that a retry cures at once. `KeepAlive()` costs half of the call's deadline."""
@@ -140,15 +161,28 @@ class ModelServer:
             if isinstance(answer, str):
                 answer = Completion(answer)
             if isinstance(answer, Completion):
-                answer = Status(200, _completion_body(answer, request))
+                whole = completion_body(answer, request)
+                streams = request.body.get("stream")
+                answer = _streamed(whole, request) if streams else Status(200, whole)
             assert isinstance(answer, Status | Reset | KeepAlive), f"Not a reply: {answer!r}"
         except Exception as failure:
             self._errors.append(failure)
-            return error(400, f"The test's reply function raised {failure!r}")
+            return error(401, f"The test's reply function raised {failure!r}")
         return answer
 
 
-def _completion_body(completion, request):
+def _streamed(whole, request):
+    """As OpenAI does it: the counts come last, with no choice, and only if they are asked for."""
+    [choice] = whole["choices"]
+    content = choice["message"]["content"]
+    parts = [content[:5], content[5:]] if isinstance(content, str) else [content]
+    items = [*map(piece, parts), piece(finish_reason=choice["finish_reason"])]
+    if "usage" in whole and request.body.get("stream_options", {}).get("include_usage"):
+        items.append({"id": "1", "choices": [], "usage": whole["usage"]})
+    return events(*items)
+
+
+def completion_body(completion, request):
     message = {"role": "assistant", "content": completion.content}
     body = {
         "id": "chatcmpl-1",

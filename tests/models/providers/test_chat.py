@@ -49,13 +49,15 @@ def test_missing_usage_is_estimated_and_marked(answer):
 
 
 @pytest.mark.parametrize(
-    "answer", [cut_off("def half("), cut_off(None), Completion("def half(", "content_filter")]
+    "answer",
+    [cut_off("def half("), cut_off(None), Completion("def", "model_context_window_exceeded")],
 )
 def test_a_reply_that_stopped_early_is_known_as_cut_off(answer):
     reply = reply_to(answer)
     assert reply.cut_off and reply.text == (answer.content or "")
 
 
+@pytest.mark.filterwarnings("ignore:Pydantic serializer")
 def test_list_content_gives_its_text_without_the_thinking():
     parts = [
         {"type": "thinking", "thinking": "Hmm"},
@@ -72,7 +74,7 @@ def test_half_a_surrogate_pair_is_replaced_both_ways():
 
 
 @pytest.mark.parametrize("wrapped", [False, True])
-def test_calls_do_not_stream_inside_a_graph_that_streams_messages(wrapped):
+def test_usage_is_counted_inside_a_graph_that_streams_messages(wrapped):
     class State(TypedDict):
         reply: Reply
 
@@ -86,7 +88,7 @@ def test_calls_do_not_stream_inside_a_graph_that_streams_messages(wrapped):
     with ModelServer(lambda prompt: "OK") as server:
         responder = wrap(chat_openai(server), ModelSettings(deadline=5)) if wrapped else at(server)
         events = asyncio.run(run(responder))
-    assert not server.requests[0].body["stream"]
+    assert server.requests[0].body["stream"]
     assert events[-1] == ("values", {"reply": Reply("OK", input_tokens=10, output_tokens=1)})
 
 
@@ -127,15 +129,20 @@ def test_a_wrapped_model_takes_options_and_is_left_unchanged():
 
 
 def test_a_wrapped_model_is_retried_and_its_key_is_hidden():
-    faults = in_turn(
-        error(503, "Busy"),
-        error(400, "Unknown field max_completion_tokens"),
-        error(401, f"Wrong key {KEY}"),
-    )
+    faults = in_turn(error(503, "Busy"), error(401, f"Wrong key {KEY}"))
     with ModelServer(faults) as server:
         message = refusal(ask, wrap(chat_openai(server), ModelSettings(deadline=5)))
-    assert "Wrong key [key]" in message
-    assert limits(server) == [None, None, 16_384]
+    assert "Wrong key [key]" in message and len(server.requests) == 2
+
+
+def test_a_wrapped_model_gets_the_limit_field_that_its_server_takes():
+    def reply(prompt):
+        return "OK" if "max_tokens" in server.current.body else error(400, "Unknown field")
+
+    with ModelServer(reply) as server:
+        responder = wrap(chat_openai(server), ModelSettings(deadline=5))
+        check(responder)
+        assert ask(responder).text == "OK" and limits(server)[-1] == 16_384
 
 
 def test_a_bug_in_a_wrapped_model_is_not_retried_but_a_lost_connection_is():

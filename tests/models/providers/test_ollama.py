@@ -18,6 +18,7 @@ from scripted import TOY, flags, stable
 from stable_aad.core.errors import ProviderError
 from stable_aad.core.settings import ModelSettings
 from stable_aad.models.providers.registry import open_responder
+from stable_aad.models.providers.streams import StreamingClient
 from stable_aad.models.providers.token_budget import TEMPLATE_TOKENS
 
 pytestmark = pytest.mark.ollama
@@ -100,8 +101,18 @@ def ask(url, prompt, *, name=NAME, roomier=False, **options):
     return responder, asyncio.run(talk())
 
 
-def test_the_context_and_the_usage_come_from_the_server(url):
+def test_the_reply_is_streamed_and_the_context_and_usage_come_from_the_server(url, monkeypatch):
+    kinds, send = [], StreamingClient.send
+
+    async def watched(client, request, **options):
+        response = await send(client, request, **options)
+        if request.method == "POST":
+            kinds.append(response.headers["content-type"])
+        return response
+
+    monkeypatch.setattr(StreamingClient, "send", watched)
     responder, reply = ask(url, "What is 2 + 2? Be brief.", max_tokens=64, thinking=False)
+    assert kinds == ["text/event-stream"] * 2
     assert responder.prompt_tokens == CONTEXT - 64 - TEMPLATE_TOKENS
     assert reply.text and not (reply.cut_off or reply.estimated)
     assert 10 < reply.input_tokens < 40 and 0 < reply.output_tokens < 64

@@ -141,7 +141,7 @@ def test_the_limit_field_can_be_chosen(server):
 )
 def test_thinking_is_switched_in_each_providers_way(server, model, thinking, fields):
     body = sent(server, model, thinking=thinking)
-    usual = {"model", "messages", "stream", "max_tokens", "max_completion_tokens"}
+    usual = {"model", "messages", "stream", "stream_options", "max_tokens", "max_completion_tokens"}
     assert {name: value for name, value in body.items() if name not in usual} == fields
 
 

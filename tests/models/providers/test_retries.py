@@ -83,10 +83,8 @@ def test_the_deadline_ends_the_retries(fault):
         (error(401, "Authentication Fails"), "Set a valid key in STABLE_API_KEY"),
         (error(402, "Insufficient Balance"), "Add credit"),
         (error(429, "You exceeded your quota", code="insufficient_quota"), "Add credit"),
-        (error(403, "Not for you"), "may use this model"),
+        (error(400, "Your credit balance is too low to access the API"), "Add credit"),
         (error(404, "model 'scripted' not found"), "Check the name in --model"),
-        (error(400, "Model Not Exist"), "Check the name in --model"),
-        (error(422, "Invalid temperature"), "its options"),
     ],
 )
 def test_a_final_error_takes_one_call_and_names_cause_and_cure(call, fault, cure):
@@ -94,6 +92,30 @@ def test_a_final_error_takes_one_call_and_names_cause_and_cure(call, fault, cure
         message = refusal(call, at(server))
     assert f"HTTP {fault.code}: {fault.body['error']['message']}" in message and cure in message
     assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(("call", "most"), [(check, 7), (ask, 10)])
+@pytest.mark.parametrize(
+    ("fault", "cure"),
+    [
+        (error(403, "Not for you"), "may use this model"),
+        (error(400, "Model Not Exist"), "--model and its options"),
+        (error(422, "Invalid temperature"), "--model and its options"),
+        (error(400, "This workspace has reached its spending cap"), "Check the account"),
+    ],
+)
+def test_a_refusal_of_every_request_is_final_without_a_wait(call, most, fault, cure, waits):
+    with ModelServer(lambda prompt: fault) as server:
+        message = refusal(call, at(server))
+    assert f"HTTP {fault.code}: {fault.body['error']['message']}" in message and cure in message
+    assert len(server.requests) <= most and waits == []
+
+
+def test_a_rate_limit_is_waited_out_whatever_it_mentions(waits):
+    busy = error(429, "Slow down, or lower max_tokens or the context length")
+    with ModelServer(in_turn(busy, "OK")) as server:
+        assert ask(at(server)).text == "OK"
+    assert len(waits) == 1 and server.requests[0].body == server.requests[1].body
 
 
 def test_an_error_inside_a_200_is_read_by_its_own_code(waits):

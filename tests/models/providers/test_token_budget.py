@@ -41,21 +41,24 @@ def test_a_server_that_rejects_one_field_gets_the_other_from_then_on(model, reje
         responder = at(server, model, max_tokens=900)
         check(responder)
         ask(responder)
-    assert limits(server, other) == [None, 900, 900]
+    assert limits(server, other)[-2:] == [900, 900] and server.requests[-1].body["stream"]
 
 
 def test_a_chosen_field_is_not_swapped():
     with ModelServer(lambda prompt: error(400, "Unknown field: max_tokens")) as server:
-        assert "--max-tokens-field" in refusal(ask, at(server, max_tokens_field="max_tokens"))
-    assert len(server.requests) == 1
+        assert "Unknown field" in refusal(check, at(server, max_tokens_field="max_tokens"))
+    assert set(limits(server, "max_completion_tokens")) == {None}
 
 
-def test_a_default_limit_that_is_too_high_is_lowered_for_good():
-    with capped(4096, TOO_HIGH) as server:
+@pytest.mark.parametrize("fault", [TOO_HIGH, error(400, "Bad request")])
+def test_a_default_limit_that_is_too_high_is_lowered_for_good(fault):
+    with capped(4096, fault) as server:
         responder = at(server)
+        check(responder)
+        server.requests.clear()
         ask(responder)
         ask(responder, roomier=True)
-    assert limits(server) == [16_384, 8192, 4096, 4096]
+    assert limits(server) == [4096, 4096] and server.requests[-1].body["stream"]
 
 
 def test_a_chosen_limit_that_is_too_high_is_found_by_the_check():
@@ -78,7 +81,7 @@ def test_a_chosen_limit_that_is_too_high_is_found_by_the_check():
 def test_a_refusal_of_the_roomier_limit_is_no_failure(fault, highest, tried):
     with capped(highest, fault) as server:
         assert ask(at(server, max_tokens=1000), roomier=True).text == "OK"
-    assert limits(server) == tried
+    assert list(dict.fromkeys(limits(server))) == tried
 
 
 def test_a_context_of_8192_is_shared_between_prompt_and_reply():
@@ -136,11 +139,6 @@ def test_ollamas_context_is_found_and_kept_to(model, loaded, caplog):
         assert responder.prompt_tokens == 2667
         assert "context of 4,096" in refusal(ask, responder, prompt_of(5000))
     assert "OLLAMA_CONTEXT_LENGTH" in caplog.text
-
-
-def test_ollamas_context_is_found_even_without_a_check():
-    with ollama(8192) as server:
-        assert "context of 8,192" in refusal(ask, at(server, "ollama:smol"), prompt_of(9000))
 
 
 @pytest.mark.parametrize("options", [{"context_tokens": 8192}, {"max_tokens": 4000}])
