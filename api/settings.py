@@ -23,7 +23,7 @@ from ..core.settings import (
     about,
 )
 from ..models.providers.env_file import read_env_file
-from ..models.providers.registry import RELAY, split_model
+from ..models.providers.registry import COMMAND, RELAY, split_model
 
 PREFIX = "STABLE_"
 _PRICES = tuple(name for name in Settings.model_fields if about(name)["group"] == "Prices")
@@ -44,6 +44,23 @@ def changed_settings(
     """A run keeps its own settings, whatever the environment of a later command holds."""
     changes = _over(_from_file(config), _given(arguments))
     return _validated(_over(stored.model_dump(exclude_none=True), changes))
+
+
+def require_commands_named(
+    settings: Settings, config: str | Path | None, arguments: Mapping[str, Any]
+) -> None:
+    """A run's file may be anyone's, so it starts only a program that this command names too."""
+    layers = [_from_file(config), _given(arguments)]
+    layers += [own for layer in layers for own in (layer.get("steps") or {}).values()]
+    named = [(own if isinstance(own, dict) else vars(own)).get("model") for own in layers]
+    for step in STEPS:
+        model = settings.for_step(step).model or ""
+        if split_model(model)[0] == COMMAND and model not in named:
+            where = "--model" if model == settings.model else f"[steps.{step}] in a --config file"
+            raise UsageError(
+                f"The run's model is {model!r}, and a stored run cannot start a program. If you"
+                f" trust that command, give it again with {where}. Or give another model there."
+            )
 
 
 def as_arguments(settings: Settings) -> Layer:

@@ -16,8 +16,10 @@ from langgraph.runtime import get_runtime
 from pydantic import Field, create_model
 
 from ..checkpoints.files import RECORD
+from ..core.errors import UsageError
 from ..core.settings import Settings
 from ..graph.wiring import build_graph
+from ..models.providers.registry import COMMAND, split_model
 from ..nodes.events import Event, NodeRan
 from ..nodes.runtime.context import RunContext
 from .search.session import new_run, open_run
@@ -72,6 +74,10 @@ def _open_thread(thread: str, request: object) -> _Open:
     settings = get_runtime(StudioSettings).context or StudioSettings()
     resources, folder = ExitStack(), Path("runs") / f"studio-{thread}"
     options = settings.model_dump(exclude={"task"})
+    if split_model(settings.model or "")[0] == COMMAND:  # any page in a browser can send a form
+        raise UsageError("Studio's form cannot start a program. Name it in STABLE_MODEL instead.")
+    if split_model(named := os.environ.get("STABLE_MODEL", ""))[0] == COMMAND:
+        options["model"] = settings.model or named
     if (folder / RECORD).exists():
         opening = open_run(folder, listener=listen, **options)
     else:

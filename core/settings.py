@@ -96,7 +96,7 @@ class ModelSettings(Value):
 
     model: str | None = option(None, "Model", "MODEL", "resume",
         "deepseek:NAME, openai:NAME, openrouter:NAME, ollama:NAME, a NAME at --base-url,"
-        " relay:DIR, or offline (rules, no model).")
+        " relay:DIR, command:PROGRAM, or offline (rules, no model).")
     base_url: str | None = option(None, "Model", "URL", "resume",
         "An OpenAI-compatible server.")
     temperature: float | None = option(None, "Model", "T", "resume",

@@ -189,12 +189,12 @@ class _Experiment:
         task, settings = self.subjects[entry.task].source, plan.settings_of(entry, self.settings)
         # The limits are the experiment's, so a run has none of its own.
         options: dict[str, Any] = as_arguments(settings) | dict.fromkeys(LIMITS, NONE)
+        options["model"] = self.chat_model or settings.model
         if entry not in self.readings:
-            options["model"] = self.chat_model or settings.model
             return new_run(task, path, listener=self.listener, **options)
-        options = {name: options[name] for name in plan.FREE}
+        options = {name: options[name] for name in (*plan.FREE, "model", "steps")}
         options["remeasure"] = entry in self.outdated
-        return open_run(path, model=self.chat_model, task=task, listener=self.listener, **options)
+        return open_run(path, task=task, listener=self.listener, **options)
 
     def _drive(self, entry: RunKey, context: RunContext) -> None:
         others = [other for other in self.readings if other != entry]

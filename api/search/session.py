@@ -24,7 +24,7 @@ from ...nodes.runtime.record import RunRecord
 from ...tasks.registry import task_ref
 from ..algorithms import resolve_all
 from ..resources import Resources, locate_task, paths_from_run
-from ..settings import changed_settings, new_settings
+from ..settings import changed_settings, new_settings, require_commands_named
 from .remeasure import remeasure as measure_again
 from .supervision import supervise
 from .task_changes import OUR_CHANGE, find_change, reworded
@@ -91,6 +91,7 @@ def open_run(
         store = resources.enter_context(RunStore.open(Path(run), write=True))
         header, stored = store.header(), store.settings()
         chosen = changed_settings(stored, config, settings | {"model": name})
+        require_commands_named(chosen, config, settings | {"model": name})
         refuse_changes(stored, chosen, changing("never", "fork"), "Fork the run instead.")
         if not (remeasure := remeasure or store.must_remeasure()):
             refuse_changes(stored, chosen, changing("remeasure"), "Add --remeasure.")

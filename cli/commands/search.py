@@ -125,12 +125,12 @@ def _pauses(json: bool, settings: dict[str, Any]) -> Iterator[None]:
 
 
 def _noting_address(settings: dict[str, Any], listener: "Listener") -> "Listener":
-    """An address from a file or the environment belongs in the resume command too."""
+    """An address or a model from a file or the environment belongs in the resume command too."""
     from ...nodes.events import Opened
 
     def listen(event: "Event") -> None:
         if isinstance(event, Opened):
-            settings["dask"] = event.settings.dask
+            settings.update(dask=event.settings.dask, model=event.settings.model)
         listener(event)
 
     return listen
@@ -140,4 +140,6 @@ def _again(folder: Path, settings: dict[str, Any]) -> str:
     """With the flags that a run does not store."""
     cluster = ["--dask", settings["dask"]] if settings.get("dask") else []
     leave = ["--unconfined"] if settings.get("unconfined") else []
-    return command("resume", folder, *cluster, *leave)
+    model = settings.get("model") or ""
+    program = ["--model", model] if model.strip().lower().startswith("command:") else []
+    return command("resume", folder, *program, *cluster, *leave)
