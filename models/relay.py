@@ -9,11 +9,11 @@ from pathlib import Path
 from ..core.algorithm import digest
 from ..core.amounts import estimate_tokens
 from ..core.errors import ProviderError
-from .responder import Reply
+from .pasted import finished, unfinished
+from .responder import MAX_REPLY_BYTES, Reply
 
 log = logging.getLogger("stable_aad")
 
-MAX_REPLY_BYTES = 1_000_000
 POLL_SECONDS = 0.1
 POLLS_BEFORE_HINT = 20
 PROMPT, REPLY = ".prompt.md", ".reply.md"
@@ -66,7 +66,7 @@ class Relay:
             self._adopt_reply(place, name)
             self._withdraw_others(place, name)
             filed, _ = _read(self._done / (name + REPLY))
-            text = _finished(filed) or await self._wait(name, prompt)
+            text = finished(filed) or await self._wait(name, prompt)
             self._file_away(name, prompt, text)
         except OSError as error:
             raise self._unusable(error) from error
@@ -108,13 +108,27 @@ class Relay:
             content, refusal = _read(answered)
             unchanged = unchanged + 1 if content == before else 0
             # The second look gives a writer that is still at work the time to show it.
-            if unchanged and (text := _finished(content)):
+            if unchanged and (text := finished(content)):
                 return text
-            if (hint := refusal or _hint(answered, unchanged)) and hint not in hints:
+            found = [f"{answered} {refusal}"] if refusal else []
+            if not refusal and unchanged and unchanged % POLLS_BEFORE_HINT == 0:
+                found = self._hints(name, content)
+            for hint in (hint for hint in found if hint not in hints):
                 hints.add(hint)
-                log.warning("%s %s", answered, hint)
+                log.warning("%s", hint)
             before = content
             await asyncio.sleep(POLL_SECONDS)
+
+    def _hints(self, name: str, content: str) -> list[str]:
+        """For each file that seems meant as this reply, why it is not taken."""
+        answered = self._folder / (name + REPLY)
+        if answered.exists():
+            return [f"{answered} is not taken yet: {unfinished(content)}"]
+        return [
+            f"{path} is not taken: the reply must be in a file named {answered.name}."
+            for path in self._folder.glob(f"{name.partition('.')[0]}.*")
+            if path.name != name + PROMPT or finished(_read(path)[0])
+        ]
 
     def _file_away(self, name: str, prompt: str, text: str) -> None:
         """The reply is in done/ before it leaves the folder, so a crash never loses it."""
@@ -162,20 +176,3 @@ def _read(path: Path) -> tuple[str, str | None]:
             f"is refused: line {line} is not UTF-8. The file has another encoding, such as UTF-16"
             " or cp1252. Save it as UTF-8, and it will be taken."
         )
-
-
-def _finished(content: str) -> str | None:
-    """The reply above the END line, if there are both."""
-    text, _, last = content.rstrip().rpartition("\n")
-    if last.strip(" \t*`.").upper() != "END":
-        return None
-    # In an open code block, an unfinished line may be the start of `end = ...`.
-    if text.count("```") % 2 and not content.endswith("\n"):
-        return None
-    return text.rstrip() or None
-
-
-def _hint(path: Path, unchanged: int) -> str | None:
-    if unchanged >= POLLS_BEFORE_HINT and _size(path):
-        return "is not taken yet: it must be UTF-8, with the reply and then a last line END."
-    return None

@@ -74,6 +74,19 @@ def test_a_prompt_becomes_a_file_and_its_answered_pair_moves_to_done():
         f"{CODE}\nEND",
         f"{CODE}\n\n**END**  \n\n",
         f"{CODE}\nEnd.",
+        f"{CODE}\n## END\n",
+        f"{CODE}\n\n---\n\n# **END**",
+        f"{CODE}\n```\nEND\n```\n",
+        f"{CODE}\n```text\nEND\n```",
+        CODE.removesuffix("```") + "END\n```",
+        CODE.removesuffix("```") + "\n# END\n```\n",
+        f"````markdown\n{CODE}\nEND\n````\n",
+        f"````\n{CODE}\n````\nEND\n",
+        f"```markdown\n{CODE}\nEND\n",
+        f"```md\n{CODE}\nEND\n```",
+        f"```\n{CODE}\n```\n\nEND",
+        f"~~~\n{CODE}\n## END\n~~~",
+        "````markdown\n" + CODE.removesuffix("```") + "END\n```\n````",
     ],
 )
 def test_a_reply_is_read_as_people_save_it(content):
@@ -85,8 +98,27 @@ def test_a_reply_is_read_as_people_save_it(content):
     assert asyncio.run(scenario()) == CODE
 
 
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("```\nSelected: A1, A2\nEND\n```", "Selected: A1, A2"),
+        ("```\ndef f(): ...\n```\nEND", "```\ndef f(): ...\n```"),
+        ("```\ndef f(): ...\nEND\n```", "```\ndef f(): ...\n```"),
+        (f"```\nA sketch\n```\n{CODE}\nEND", f"```\nA sketch\n```\n{CODE}"),
+    ],
+)
+def test_only_a_fence_around_the_whole_reply_is_dropped(content, text):
+    async def scenario():
+        call = await start()
+        await save(content)
+        return call.result().text
+
+    assert asyncio.run(scenario()) == text
+
+
 def test_no_part_of_a_reply_is_taken_for_the_whole():
     text = "Idea: THE END\n```python\nEND = 3\ndef f():\n    end = END\n    return end\n```"
+    text += "\n```python\nspan = (\n    end\n)\n# END\nlast = (\n    end\n```"
     whole = f"{text}\nEND"
 
     async def scenario():
@@ -103,14 +135,23 @@ def test_no_part_of_a_reply_is_taken_for_the_whole():
 @pytest.mark.parametrize(
     ("content", "hint"),
     [
-        (CODE, "last line END"),
-        ("\nEND\n", "last line END"),
+        (CODE, "its last line is '```', and must be END"),
+        (f"{CODE}\nEND\nAnything else?", "its last line is 'Anything else?'"),
+        ("\nEND\n", "no reply above END"),
         (f"{CODE}\nEND\n".encode("utf-16"), "line 1 is not UTF-8"),
         (f"\n{CODE}\nEND\n".encode("cp1252"), "line 2 is not UTF-8"),
-        ("Idea: é".encode()[:-1], "last line END"),
+        ("Idea: é".encode()[:-1], "it holds no text"),
         ("x" * relay.MAX_REPLY_BYTES + "\nEND\n", "over 1,000,000 bytes"),
     ],
-    ids=["unfinished", "empty", "utf-16", "cp1252", "half a character", "oversized"],
+    ids=[
+        "unfinished",
+        "more after END",
+        "empty",
+        "utf-16",
+        "cp1252",
+        "half a character",
+        "oversized",
+    ],
 )
 def test_an_unusable_file_gets_one_hint_and_the_wait_goes_on(content, hint, caplog):
     async def scenario():
@@ -124,6 +165,24 @@ def test_an_unusable_file_gets_one_hint_and_the_wait_goes_on(content, hint, capl
     assert asyncio.run(scenario()) == "Mended"
     [message] = caplog.messages
     assert hint in message and ".reply.md" in message
+
+
+@pytest.mark.parametrize("ending", [".reply.md.txt", ".reply.txt", ".md", ".prompt.md"])
+def test_a_reply_under_another_name_is_pointed_out_once(ending, caplog):
+    async def scenario():
+        call = await start()
+        right = reply_file()
+        wrong = INBOX / right.name.replace(".reply.md", ending)
+        wrong.write_text(f"{CODE}\nEND\n")
+        await settle()
+        await settle()
+        [message] = caplog.messages
+        assert wrong.name in message and message.endswith(f"named {right.name}.")
+        wrong.rename(right)
+        await settle()
+        return call.result().text
+
+    assert asyncio.run(scenario()) == CODE
 
 
 def test_a_reply_written_while_the_run_was_down_is_used_and_then_kept():
