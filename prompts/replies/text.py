@@ -5,7 +5,18 @@ import re
 MAX_REPLY_CHARS = 400_000
 MAX_ADVICE_CHARS = 4000
 
-_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+_NAME = r"(?:\w{1,8}:)?(?:think|thinking|thoughts?|reason|reasoning|scratchpad)"
+_MARKS = [
+    (f"<{_NAME}>", f"</{_NAME}>"),
+    (r"(?<![\w\])])(?-i:\[THINK\])", r"(?-i:\[/THINK\])"),  # Mistral
+    ("◁think▷", "◁/think▷"),  # Kimi
+    (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),  # OpenThinker
+    (r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),  # Cohere
+    (r"<\|channel\|>analysis<\|message\|>", r"<\|channel\|>final<\|message\|>"),  # gpt-oss
+    (r"<\|channel>thought", r"<channel\|>"),  # Gemma
+]
+_OPENING, _CLOSING = ("|".join(marks) for marks in zip(*_MARKS, strict=True))
+_TAG = re.compile(f"{_OPENING}|({_CLOSING})", re.IGNORECASE)
 _QUOTE = re.compile(r"[\"'`]")
 _ANSWER = re.compile(
     r"##+ |[-*_ \t]*+(?:idea|selected|recommended|clusters|strengths?)[*_]*+:", re.IGNORECASE
@@ -27,9 +38,10 @@ def answer_lines(text: str) -> list[str]:
     thought: list[str] | None = None
     unopened = True
     for line in re.split(r"\r\n?|\n", text):
-        quotes = [match.start() for match in _QUOTE.finditer(line)] if "<" in line else []
+        tags = list(_TAG.finditer(line))
+        quotes = [match.start() for match in _QUOTE.finditer(line)] if tags else []
         start, comment = 0, line.find("# ")
-        for tag in _TAG.finditer(line):
+        for tag in tags:
             quoted = quotes and quotes[0] < tag.start() < quotes[-1]
             if thought is None and (quoted or (not tag[1] and 0 <= comment < tag.start())):
                 continue

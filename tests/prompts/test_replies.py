@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from stable_aad.core.algorithm import Insight
 from stable_aad.prompts.replies import (
     MAX_REPLY_CHARS,
+    read_advice,
     read_count,
     read_draft,
     read_ids,
@@ -295,3 +296,31 @@ def test_an_id_that_is_only_mentioned_is_not_chosen(text, ids):
 
 def test_a_list_of_the_clusters_is_not_their_number():
     assert read_count("Clusters: 3\nThe clusters: 1) A1 2) A2 3) A3") == 3
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("<thought>", "</thought>"),
+        ("<Reasoning>", "</Reasoning>"),
+        ("<seed:think>", "</seed:think>"),
+        ("[THINK]", "[/THINK]"),
+        ("◁think▷", "◁/think▷"),
+        ("<|begin_of_thought|>", "<|end_of_thought|>"),
+        ("<|START_THINKING|>", "<|END_THINKING|>"),
+        ("<|channel>thought", "<channel|>"),
+        (
+            "<|channel|>analysis<|message|>",
+            "<|end|><|start|>assistant<|channel|>final<|message|>",
+        ),
+    ],
+)
+def test_thinking_under_any_models_tags_is_left_out(opening, closing):
+    for start in (opening, ""):  # a chat template may have sent the opening tag itself
+        assert read_advice(f"{start}Hmm,\nperhaps.{closing}Vary more.") == "Vary more."
+    assert read_advice(f"{opening}Hmm, perhaps") == ""
+
+
+def test_an_index_is_no_thinking_tag():
+    text = "Use scores[THINK] or [think],\nand go on."
+    assert read_advice(text) == text
