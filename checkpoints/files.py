@@ -1,27 +1,91 @@
-"""A run's folder: its SQLite connections, and the lock that admits one writer."""
+"""A run's folder: its files, and connections to them that work on a cluster's disks too."""
 
 import fcntl
 import os
 import sqlite3
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 from ..core.errors import StableError, UsageError
+from . import disks
 
 RECORD = "run.sqlite"
 CHECKPOINTS = "checkpoints.sqlite"
-LOCK = "lock"
 UNFINISHED = "unfinished.sqlite"
 """The record's name until it is complete, so that a crash never leaves half a run."""
+WAIT_SECONDS = 30
+"""For another program that has a file open."""
+_DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 
 
 def connect(path: Path, *, write: bool) -> sqlite3.Connection:
-    address = f"{path.absolute().as_uri()}?mode={'rwc' if write else 'ro'}"
-    return sqlite3.connect(address, uri=True, timeout=30, check_same_thread=False)
+    return _writer(path) if write else _reader(path)
+
+
+def _open(path: Path, options: str) -> sqlite3.Connection:
+    address = f"{path.absolute().as_uri()}?{options}"
+    return sqlite3.connect(address, uri=True, timeout=WAIT_SECONDS, check_same_thread=False)
+
+
+def _writer(path: Path) -> sqlite3.Connection:
+    # Without SQLite's locks, the folder's own lock still keeps a second writer out.
+    locks = disks.has_record_locks(path.parent)
+    connection = _open(path, "mode=rwc" if locks else "mode=rwc&vfs=unix-none")
+    if not (locks and disks.shares_memory(path.parent)):
+        # Only in this mode can a write-ahead log from another disk be folded without shared memory.
+        with suppress(sqlite3.DatabaseError):  # the caller's first statement reports it
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            connection.execute("PRAGMA journal_mode = DELETE")
+        connection.execute("PRAGMA locking_mode = NORMAL")
+        connection.set_authorizer(_without_write_ahead_log)
+    return connection
+
+
+def _without_write_ahead_log(action: int, _: str | None, value: str | None, *rest: object) -> int:
+    """LangGraph's saver asks for one, and has no switch."""
+    asked = action == sqlite3.SQLITE_PRAGMA and str(value).lower() == "wal"
+    return sqlite3.SQLITE_IGNORE if asked else sqlite3.SQLITE_OK
+
+
+def _reader(path: Path) -> sqlite3.Connection:
+    connection = _open(path, "mode=ro")
+    try:
+        connection.executescript("PRAGMA busy_timeout = 0; PRAGMA user_version")
+    except sqlite3.DatabaseError as error:
+        # The disk lacks locks or shared memory, or a crash has left a journal to roll back.
+        name = error.sqlite_errorname
+        no_locks = name == "SQLITE_BUSY" and not disks.has_record_locks(path.parent)
+        if no_locks or name.startswith(_DISK_ERRORS):
+            connection.close()
+            return _copy_in_memory(path)
+    connection.execute(f"PRAGMA busy_timeout = {1000 * WAIT_SECONDS:.0f}")
+    return connection
+
+
+def _copy_in_memory(path: Path) -> sqlite3.Connection:
+    """Files that read the same twice are as a crash would leave them, which SQLite can mend."""
+
+    def read() -> dict[str, bytes]:
+        contents = {}
+        for name in (path.name, f"{path.name}-journal", f"{path.name}-wal"):
+            with suppress(FileNotFoundError):
+                contents[name] = path.with_name(name).read_bytes()
+        return contents
+
+    end = time.monotonic() + WAIT_SECONDS
+    while (contents := read()) != read():
+        if time.monotonic() > end:
+            raise StableError(f"{path} is in use, and changes too fast to be read. Try again.")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, data in contents.items():
+            Path(folder, name).write_bytes(data)
+        with closing(_writer(Path(folder, path.name))) as copy:
+            copy.backup(memory := sqlite3.connect(":memory:", check_same_thread=False))
+    return memory
 
 
 def fold_journal(connection: sqlite3.Connection) -> None:
@@ -76,37 +140,19 @@ def follow(folder: Path) -> Iterator[Callable[[], Path]]:
         os.close(handle)
 
 
-def lock(folder: Path) -> IO[str]:
-    """Become the run's writer, until the returned file is closed or this process ends."""
-    file = (folder / LOCK).open("a")
-    for _ in range(5):  # `is_locked` holds the lock for an instant
-        with suppress(BlockingIOError):
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return file
-        time.sleep(0.02)
-    file.close()
-    raise StableError(f"{folder} is in use by another process. `stable show` can still read it.")
-
-
-def is_locked(folder: Path) -> bool:
-    try:
-        with (folder / LOCK).open() as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False
-
-
 @contextmanager
 def storage_errors(folder: Path) -> Iterator[None]:
-    """Report a full disk or a damaged file as such."""
+    """Report a file in use, a full disk or a damaged file as such."""
     try:
         yield
     except sqlite3.DatabaseError as error:
         name = getattr(error, "sqlite_errorname", "")
-        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
+        if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")):
+            cure = (
+                "Its files are in use by another program, such as a notebook or a database"
+                " viewer. Close that, and try again; what was stored is intact."
+            )
+        elif name.startswith(_DISK_ERRORS):
             cure = "Check the disk's free space and permissions; what was stored is intact."
         else:
             cure = "Its files are damaged, and were left as they are."

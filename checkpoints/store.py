@@ -17,6 +17,7 @@ from ..core.settings import Settings
 from ..core.task_info import Inputs, TaskInfo, TaskRef
 from . import files
 from .calls import CallLog
+from .locking import is_locked, lock
 from .place import TICKS_PER_PHASE, Place
 from .records import Records
 from .schema import FORMAT_VERSION, migrations
@@ -68,7 +69,7 @@ class RunStore:
             raise UsageError(f"{folder} is not a run: it has no {files.RECORD}.")
         with ExitStack() as resources, files.storage_errors(folder):
             if write:
-                resources.enter_context(files.lock(folder))
+                resources.enter_context(lock(folder))
             connection = resources.enter_context(closing(files.connect(path, write=write)))
             db = Database(connection, execute_plugins=False)
             version = _known_format(folder, db)
@@ -92,7 +93,7 @@ class RunStore:
         folder.mkdir(parents=True, exist_ok=True)
         path = folder / files.UNFINISHED
         path.touch()
-        with files.lock(folder), files.storage_errors(folder):
+        with lock(folder), files.storage_errors(folder):
             files.require_unused(folder)
             path.write_bytes(b"")
             with (
@@ -149,7 +150,7 @@ class RunStore:
     def status(self) -> tuple[Status, str | None]:
         """The status, and why the run paused."""
         status, reason = json.loads(self.db.table("meta").get("status")["value"])
-        if status == "paused" and not self._writer and files.is_locked(self.folder):
+        if status == "paused" and not self._writer and is_locked(self.folder):
             return "running", None
         return status, reason
 

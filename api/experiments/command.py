@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...checkpoints import files
 from ...checkpoints.calls import Usage
+from ...checkpoints.locking import lock
 from ...core.errors import Fault, StableError, UsageError
 from ...core.forecast import Range, forecast, total
 from ...core.settings import LIMITS, NONE, Settings
@@ -75,7 +76,7 @@ def experiment(
         resources.designers(chosen, "experiment", chat_model)
     subjects = plan.describe(tasks if isinstance(tasks, list | tuple) else [tasks], chosen)
     folder.mkdir(parents=True, exist_ok=True)
-    with files.lock(folder):
+    with lock(folder):
         stored, readings = _earlier(folder, chosen, [(t, m) for t in subjects for m in names])
         outdated = plan.outdated(folder, subjects, readings, chosen, remeasure)
         outline = plan.outline(chosen, subjects, names, readings, stored)

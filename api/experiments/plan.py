@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...checkpoints.files import LOCK
+from ...checkpoints.locking import LOCK
 from ...checkpoints.store import RunStore
 from ...core.errors import UsageError
 from ...core.methods import METHODS

@@ -15,7 +15,7 @@ from langgraph_sdk import get_sync_client
 from scripted import TOY, course
 
 from stable_aad import api
-from stable_aad.checkpoints.files import is_locked
+from stable_aad.checkpoints.locking import is_locked
 
 QUIET = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true"}
 
