@@ -6,6 +6,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 HIDDEN_MODULES = ("stable_aad", "pymoo.problems")
@@ -91,7 +92,24 @@ def _package_folders() -> list[Path]:
     named = [
         Path(entry) for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))
     ]
-    return [*map(Path, site.getsitepackages()), *named]
+    folders = list(dict.fromkeys([*map(Path, site.getsitepackages()), *named]))
+    return [*folders, *(home for folder in folders for home in _homes_of_links(folder))]
+
+
+@cache
+def _homes_of_links(folder: Path) -> set[Path]:
+    """Nix's environments and Spack's views hold links into each package's own site-packages."""
+    entries = [*folder.glob("*"), *folder.glob("*/__init__.py")]
+    targets = (entry.resolve() for entry in entries if entry.is_symlink())
+    return {home for target in targets for home in target.parents if home.name == "site-packages"}
+
+
+def module_folders(access: Access) -> list[str]:
+    """Where a candidate can find extension modules."""
+    libraries_only = _real(
+        [*map(Path, _SYSTEM.get(sys.platform, ())), Path(sys.base_prefix, "lib")]
+    )
+    return [path for path in access.readable if path not in libraries_only]
 
 
 def _shared_libraries() -> list[Path]:

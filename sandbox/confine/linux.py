@@ -2,20 +2,23 @@
 
 import ctypes
 import errno
+import fcntl
 import mmap
 import os
+import resource
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 from py_landlock import AccessFs, LandlockError, landlock_sys
-from py_landlock.abi import ABIVersion, get_supported_fs, get_supported_net, get_supported_scope
+from py_landlock.abi import get_supported_fs, get_supported_net, get_supported_scope
 from py_landlock.prctl import set_no_new_privs
 
-from .access import Access, Unconfinable
+from .access import Access, Unconfinable, module_folders
+from .linked import linked_libraries
 
 _SCRATCH = (
     AccessFs.READ_FILE
@@ -53,6 +56,8 @@ _OWN_PID = 0x7A5B3C1D
 """Stands for the child's id in the filter, which is compiled before there is a child."""
 
 _CHILDREN_PER_RULESET = 50
+_FIRST_HELD = 128
+"""The numbers below stay free for a child, whose limit on open files is a limit on numbers."""
 _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER = 22, 2
 _CAPABILITY_VERSION_3 = 0x20080522
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -75,8 +80,14 @@ class LinuxJail:
             ) from error
         self.mechanism = f"Landlock (ABI {abi}) and seccomp"
         self._filter = _compile_filter()
-        self._make_ruleset = partial(_make_ruleset, abi, access, scratch)
-        self._ruleset = self._make_ruleset()
+        linked = linked_libraries(module_folders(access))
+        self._abi, self._scratch = abi, scratch
+        self._access = replace(access, readable=[*access.readable, *linked])
+        self._held: list[int] = []
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        self._make_ruleset()
         self._children = 0
 
     def prepare(self) -> None:
@@ -84,10 +95,31 @@ class LinuxJail:
         self._children += 1
         if self._children % _CHILDREN_PER_RULESET == 0:
             os.close(self._ruleset)
-            self._ruleset = self._make_ruleset()
+            self._make_ruleset()
+
+    def _make_ruleset(self) -> None:
+        attributes = landlock_sys.RulesetAttr()
+        attributes.handled_access_fs = supported = get_supported_fs(self._abi)
+        attributes.handled_access_net = get_supported_net(self._abi)
+        attributes.scoped = get_supported_scope(self._abi)
+        self._ruleset = landlock_sys.create_ruleset(attributes)
+        self._let_go()
+        for path, rights in _rules(self._access, self._scratch):
+            with suppress(FileNotFoundError):
+                fd = os.open(path, os.O_PATH)
+                _add_rule(self._ruleset, fd, rights & supported)
+                # 9p, which serves WSL's /mnt/c, forgets the rule of a path that nobody holds open.
+                with suppress(OSError):  # too many open files
+                    self._held.append(fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, _FIRST_HELD))
+                os.close(fd)
+
+    def _let_go(self) -> None:
+        while self._held:
+            os.close(self._held.pop())
 
     def enter(self) -> None:
         """For good. The process must have one thread."""
+        self._let_go()  # the fork server still holds them
         set_no_new_privs()
         header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
         _check(_libc.capset(header, (ctypes.c_uint32 * 6)()), "capset")
@@ -108,20 +140,6 @@ class LinuxJail:
 def _check(result: int, call: str) -> None:
     if result != 0:
         raise Unconfinable(f"This system refused {call}: {os.strerror(ctypes.get_errno())}.")
-
-
-def _make_ruleset(abi: ABIVersion, access: Access, scratch: Path) -> landlock_sys.RulesetFd:
-    attributes = landlock_sys.RulesetAttr()
-    attributes.handled_access_fs = supported = get_supported_fs(abi)
-    attributes.handled_access_net = get_supported_net(abi)
-    attributes.scoped = get_supported_scope(abi)
-    ruleset = landlock_sys.create_ruleset(attributes)
-    for path, rights in _rules(access, scratch):
-        with suppress(FileNotFoundError):
-            fd = os.open(path, os.O_PATH)
-            _add_rule(ruleset, fd, rights & supported)
-            os.close(fd)
-    return ruleset
 
 
 def _add_rule(ruleset: landlock_sys.RulesetFd, fd: int, rights: AccessFs) -> None:
