@@ -1,11 +1,13 @@
 """The package works outside the checkout, beside a user's own `tasks.py` and `prompts/`."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 
 import pytest
-from environments import new_environment, source_copy
+from environments import ROOT, new_environment, source_copy
 
 
 def wheel(source):
@@ -35,3 +37,16 @@ def test_an_installed_package_runs_a_search(tmp_path, package, task):
     assert (work / "run/report.html").exists()
     for words in (["replay", "run"], ["export", "run", "--out=mine"], ["new", "own.py"]):
         subprocess.run([stable, *words], cwd=work, check=True)
+
+
+@pytest.mark.parametrize(
+    ("version", "need"), [((3, 10), "Python 3.11 or later"), ((3, 13), "a C compiler")]
+)
+def test_make_names_what_is_missing_before_it_installs(tmp_path, version, need):
+    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, tmp_path)
+    (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.version_info = {version}")
+    machine = os.environ | {"PYTHONPATH": str(tmp_path), "CC": "no-such-compiler"}
+    command = ["make", "install", f"PYTHON={sys.executable}"]
+    done = subprocess.run(command, cwd=tmp_path, env=machine, capture_output=True, text=True)
+    assert done.returncode and need in done.stderr and not (tmp_path / ".venv").exists()

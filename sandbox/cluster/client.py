@@ -7,17 +7,19 @@ import threading
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from importlib.metadata import version
 from typing import Any, TypeVar
 
 from distributed import Client, KilledWorker
 
-from ...core.errors import Fault, StableError
+from ...core.errors import Fault, StableError, UsageError
 from ..confine.self_test import Confinement
 from . import remote
 from .version import code_version
 
 T = TypeVar("T")
 
+OLDEST_DASK = "2025.1"
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 60
 """How long a scheduler may fail to answer, or have no workers, before it is given up."""
@@ -45,6 +47,11 @@ class Cluster:
     client: Any
 
     def __init__(self, address: str, loop: asyncio.AbstractEventLoop) -> None:
+        if (installed := version("distributed")) < OLDEST_DASK:  # they begin with the year
+            raise UsageError(
+                f"--dask needs Dask {OLDEST_DASK} or later, and this is {installed}."
+                f" Run `pip install 'dask[distributed]>={OLDEST_DASK}'`, also on the cluster."
+            )
         self._address = address
         self._loop = loop
         self.threads = 0

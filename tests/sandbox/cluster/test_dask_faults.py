@@ -235,3 +235,9 @@ def test_without_dask_the_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(api.UsageError, match="`dask` extra"):
         search(tmp_path / "run", dask="unused")
+
+
+def test_an_old_dask_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "version", lambda name: "2024.12.1")
+    with pytest.raises(api.UsageError, match=r"2025\.1 or later, and this is 2024\.12\.1"):
+        search(tmp_path / "run", dask="unused")
