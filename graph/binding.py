@@ -17,6 +17,10 @@ from .edits import State, Update, WrongState
 
 FindContext = Callable[[], RunContext]
 
+THREADS = 10_000
+"""More than any phase has branches. Under `invoke` each waits in a thread, and LangGraph's default
+of a few threads would limit the calls in flight. The run's gate does that."""
+
 
 def from_runtime() -> RunContext:
     context = get_runtime().context

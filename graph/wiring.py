@@ -14,7 +14,7 @@ from ..core.methods.method import Method
 from ..core.settings import Settings, method_named
 from ..nodes.runtime.context import RunContext
 from ..nodes.state import NoInput, OffspringOutput, OffspringState, SearchState
-from .binding import FindContext, from_runtime, node
+from .binding import THREADS, FindContext, from_runtime, node
 from .course import Step
 
 # LangGraph's types admit only a dataclass or a model as the context, which is a `RunContext`.
@@ -87,7 +87,8 @@ def build_graph(
     inner = [name for name in stop_before if name in offspring.nodes]
     search.add_node("offspring", offspring.compile(interrupt_before=inner, interrupt_after=after))
     outer = [name for name in stop_before if name not in inner]
-    return search.compile(checkpointer, interrupt_before=outer, interrupt_after=after)
+    graph = search.compile(checkpointer, interrupt_before=outer, interrupt_after=after)
+    return graph.with_config(max_concurrency=THREADS)
 
 
 def nodes_of(settings: Settings) -> list[str]:
