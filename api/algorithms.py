@@ -13,6 +13,7 @@ from ..checkpoints.store import RunStore
 from ..core.algorithm import Algorithm, Candidate, Component
 from ..core.code.syntax import MAX_CODE_CHARS, parse
 from ..core.errors import UsageError, unknown
+from ..core.program import ProgramInfo
 from ..core.task_info import TaskInfo
 
 _HEADING = "# Component: "
@@ -27,14 +28,15 @@ def resolve(spec: str | Path, task_info: TaskInfo) -> Algorithm:
         return known[spec.lower()]
     if in_run := split_run(spec):
         algorithm = run_candidate(*in_run).algorithm
-        if set(algorithm.components) != set(task_info.names):
+        languages = {name: part.language for name, part in algorithm.components.items()}
+        if languages != {name: task_info.language(name) for name in task_info.names}:
             raise UsageError(
                 f"{spec} has the components {', '.join(algorithm.components) or '(none)'}, and"
                 f" the task {task_info.name} needs {', '.join(task_info.names)}."
             )
         return Algorithm(components={name: algorithm.components[name] for name in task_info.names})
     if Path(spec).is_dir():
-        return read_folder(Path(spec), task_info.names)
+        return read_folder(Path(spec), task_info)
     hint = unknown("algorithm", str(spec), known)
     raise UsageError(f"{hint} It can also be a run, RUN:ID, or a folder of components.")
 
@@ -59,7 +61,7 @@ def resolve_all(specs: Iterable[str | Path], task_info: TaskInfo) -> dict[str, A
     for spec in specs:
         name = Path(spec).absolute().name
         parts = {
-            component: Component(code=part.code.lstrip("\n"), idea=part.idea)
+            component: part.changed(code=part.code.lstrip("\n"))
             for component, part in resolve(spec, task_info).components.items()
         }
         found[f"{name} ({len(found) + 1})" if name in found else name] = Algorithm(components=parts)
@@ -83,28 +85,37 @@ def run_candidate(folder: Path, name: str | None) -> Candidate:
     raise UsageError(f"{folder} has not finished, so it has no champion.{hint}")
 
 
-def read_folder(folder: Path, names: Iterable[str]) -> Algorithm:
+def read_folder(folder: Path, task_info: TaskInfo) -> Algorithm:
     files = {path.name.lower(): path for path in folder.iterdir()}
-    components = {}
-    for name in names:
-        if (path := files.get(f"{name.lower()}.py")) is None:
-            raise UsageError(f"{folder} has no {name}.py. It needs one file for each component.")
+    components, program = {}, task_info.program
+    for name in task_info.names:
+        file = _file_name(name, program)
+        if (path := files.get(file.lower())) is None:
+            raise UsageError(f"{folder} has no {file}. It needs one file for each component.")
         try:
-            with tokenize.open(path) as file:
-                text = file.read(2 * MAX_CODE_CHARS)
+            with path.open(encoding="utf-8-sig") if program else tokenize.open(path) as source:
+                text = source.read(2 * MAX_CODE_CHARS)
         except (OSError, SyntaxError, UnicodeDecodeError) as error:
             raise UsageError(f"Cannot read {path}: {error}") from None
-        components[name] = _component(text)
+        region = Component(code=text, language=task_info.language(name))
+        components[name] = region if program else _component(text)
         if len(components[name].code) > MAX_CODE_CHARS:
             raise UsageError(f"{path} is over the limit of {MAX_CODE_CHARS:,} characters.")
     return Algorithm(components=components)
 
 
-def write_folder(components: Mapping[str, Component], folder: Path) -> None:
-    """One module per component, headed by its idea."""
+def write_folder(
+    components: Mapping[str, Component], folder: Path, program: ProgramInfo | None = None
+) -> None:
+    """One module per component, headed by its idea. A program's regions are written as they are."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, component in components.items():
-        (folder / f"{name}.py").write_text(_module(name, component), encoding="utf-8")
+        text = component.code if program else _module(name, component)
+        (folder / _file_name(name, program)).write_text(text, encoding="utf-8")
+
+
+def _file_name(name: str, program: ProgramInfo | None) -> str:
+    return name + (Path(program.regions[name].file).suffix if program else ".py")
 
 
 def _by_name(task_info: TaskInfo) -> dict[str, Algorithm]:

@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 from sqlite_utils import Database
 
 from ..core.algorithm import Algorithm, Candidate, Component, digest
+from ..core.code.languages import PYTHON
 from ..core.remeasurement import Remeasurement
 from .place import TICKS_PER_PHASE, Place
 
@@ -24,7 +25,10 @@ lead to another decision. What an earlier revision decided is then taken from th
 
 def component_keys(algorithm: Algorithm) -> dict[str, str]:
     """What stands for an algorithm in the graph's state and in the record."""
-    return {name: digest([part.code, part.idea]) for name, part in algorithm.components.items()}
+    return {
+        name: digest([part.code, part.idea, *{part.language} - {PYTHON}])
+        for name, part in algorithm.components.items()
+    }
 
 
 def pack(candidate: Candidate) -> dict[str, Any]:
@@ -118,7 +122,13 @@ class Records:
     def put_algorithm(self, algorithm: Algorithm, place: Place) -> None:
         keys = component_keys(algorithm).values()
         rows = [
-            {"key": key, "tick": place.tick, "code": part.code, "idea": part.idea}
+            {
+                "key": key,
+                "tick": place.tick,
+                "code": part.code,
+                "idea": part.idea,
+                "language": part.language,
+            }
             for key, part in zip(keys, algorithm.components.values(), strict=True)
             if key not in self._components
         ]
@@ -133,7 +143,9 @@ class Records:
     def algorithm(self, keys: Mapping[str, str]) -> Algorithm:
         for key in set(keys.values()) - self._components.keys():
             row = self._db.table("components").get(key)
-            self._components[key] = Component(code=row["code"], idea=row["idea"])
+            self._components[key] = Component(
+                code=row["code"], idea=row["idea"], language=row["language"]
+            )
         return Algorithm(components={name: self._components[key] for name, key in keys.items()})
 
     def unpack(self, packed: Mapping[str, Any]) -> Candidate:

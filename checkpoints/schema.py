@@ -64,6 +64,7 @@ def format_2(db: Database) -> None:
 
 @migrations()
 def format_3(db: Database) -> None:
+    db.table("components").add_column("language", str, not_null_default="python")
     db.table("solutions").create(
         {
             "scale": int,

@@ -11,11 +11,10 @@ from typer.core import TyperCommand
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+TASK = "constrained, surrogate, a Python file, or a task folder of OpenEvolve or ShinkaEvolve."
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")]
-Task = Annotated[
-    str, typer.Argument(metavar="TASK", help="constrained, surrogate, or a Python file.")
-]
+Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK)]
 Until = Annotated[str | None, typer.Option(metavar="NODE", help="Stop before this node runs.")]
 MovedTask = Annotated[
     str | None, typer.Option("--task", metavar="FILE", help="The task's file, if it has moved.")

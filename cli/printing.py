@@ -113,7 +113,7 @@ def detail(found: "Detail") -> None:
         say(f"Idea: {part.idea}")
         if insight := c.insights.get(name):
             say(f"Strength: {insight.strength}\nDrawback: {insight.drawback}")
-        code = Syntax("", "python", theme="ansi_dark").highlight(plain(part.code))
+        code = Syntax("", part.language, theme="ansi_dark").highlight(plain(part.code))
         out.print(code)
     _calls(found.calls)
 
@@ -252,6 +252,8 @@ def _champion(summary: "Summary", champion: "Finisher") -> None:
     say()
     if summary.code:
         say(f"Code:    {summary.code}")
+    if summary.is_program and champion.name != "start":
+        say(f"Patch:   {command('export', summary.folder, '--out', 'best.patch')}")
     page = summary.folder / "report.html"
     say(f"Report:  {page if page.exists() else command('report', summary.folder)}")
     say(f"Details: {command('show', summary.folder, champion.id)}")

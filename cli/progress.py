@@ -14,6 +14,7 @@ from ..checkpoints.calls import Usage
 from ..core.algorithm import Candidate
 from ..core.archive import best_measured
 from ..core.forecast import Range, Use, corrected, estimate
+from ..core.program import UNPROTECTED
 from ..core.settings import STEPS
 from ..nodes.events import Busy, Delivered, Event, NodeRan, Opened, Pausing
 from .text import duration, err, number, one_line, plain, say, usage_line
@@ -184,6 +185,8 @@ def introduction(event: Opened, with_estimate: bool) -> list[str]:
         f"Run: {event.folder}",
         f"Candidates are {confinement}.",
     ]
+    if task_info.program and not task_info.program.protected:
+        lines.append(UNPROTECTED)
     if with_estimate:
         guess = estimate(task_info, settings)
         seeds = f"{settings.repeats} seed{'s' * (settings.repeats > 1)}"

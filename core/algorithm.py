@@ -7,11 +7,14 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from .code.languages import PYTHON
 from .code.syntax import code_digest
 
 Level = Literal["initial", "upper", "lower"]
 Source = Literal["measured", "inherited", "duplicate", "failed"]
-Cause = Literal["exception", "invalid", "time", "memory", "crash", "output", "budget", "reply"]
+Cause = Literal[
+    "exception", "invalid", "time", "memory", "crash", "output", "budget", "build", "reply"
+]
 """Of a failure. `reply` means that the model gave no code."""
 
 
@@ -28,12 +31,17 @@ def digest(data: object) -> str:
 
 class Component(Value):
     code: str
-    """The source of one module, which defines the component's function."""
+    """The source of one module, which defines the component's function, or a program's region."""
     idea: str = ""
+    language: str = PYTHON
 
     @property
     def code_hash(self) -> str:
-        return code_digest(self.code)
+        return code_digest(self.code, self.language)
+
+    def changed(self, *, code: str | None = None, idea: str | None = None) -> "Component":
+        code, idea = self.code if code is None else code, self.idea if idea is None else idea
+        return Component(code=code, idea=idea, language=self.language)
 
 
 class Insight(Value):

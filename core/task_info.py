@@ -5,6 +5,8 @@ from typing import Literal
 from pydantic import JsonValue
 
 from .algorithm import Algorithm, Cause, Component, Diagnostics, Value
+from .code.languages import PYTHON
+from .program import ProgramInfo
 
 Split = Literal["trial", "train", "holdout"]
 
@@ -37,6 +39,7 @@ class TaskInfo(Value):
     components: tuple[ComponentInfo, ...]
     context: dict[str, str] = {}
     """By title, the texts that the model reads beside the description."""
+    program: ProgramInfo | None = None
     starters: dict[str, Algorithm]
     named: dict[str, Algorithm] = {}
     """Algorithms that users can name but a search does not start from."""
@@ -55,6 +58,10 @@ class TaskInfo(Value):
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(info.name for info in self.components)
+
+    def language(self, component: str | None = None) -> str:
+        """That of a component, or of the first."""
+        return self.program.regions[component or self.names[0]].language if self.program else PYTHON
 
     def loss(self, fitness: float) -> float:
         return -fitness if self.maximize else fitness

@@ -87,7 +87,9 @@ class TaskClient:
         """
 
         async def ask(first: bool) -> Json:
-            job = DescribeJob(stored=stored, inputs=inputs, first=first)
+            job = DescribeJob(
+                stored=stored, inputs=inputs, runs_here=not self._cluster, first=first
+            )
             running = self._pool.run(job.model_dump())
             return await Patience().wait(running, "the task to load and calibrate")
 

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import symtable
 import textwrap
 import tokenize
@@ -9,29 +10,31 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..core.algorithm import Algorithm, Component
-from ..core.code.syntax import MAX_CODE_CHARS
+from ..core.code.syntax import MAX_CODE_CHARS, parse
 from ..core.errors import UsageError, unknown
+from ..core.program import ProgramInfo
 from ..core.task_info import SCORING_REVISION, ComponentInfo, TaskInfo
 from ..sandbox.confine.access import is_hidden
-from ..tasks.task import Code
+from ..tasks.task import Code, ComponentSpec, Task
 from .changes.wording import without_wording
 from .context import context_of
 from .loading import Loaded
+from .programs.project import Project
+from .programs.sources import Sources
 from .source import imported_modules, patched, source_of
 from .validation import check_preload, component_name
 
 
 def describe(loaded: Loaded) -> TaskInfo:
     """All but the calibration."""
-    task, infos = loaded.task, []
-    check_preload(task, loaded.folder)
-    _check_patches(loaded)
-    for spec in task.components:
-        name = component_name(spec)
-        where = f"The starting code of `{name}`"
-        start = None if spec.start is None else _component(loaded, name, spec.start, where)
-        signature, purpose = spec.signature.strip(), inspect.cleandoc(spec.purpose)
-        infos.append(ComponentInfo(name=name, signature=signature, purpose=purpose, start=start))
+    task, project = loaded.task, loaded.project
+    if project:
+        infos, context = _regions(project.program), _program_context(project, task, loaded.folder)
+    else:
+        check_preload(task, loaded.folder)
+        _check_patches(loaded)
+        infos = [_function(loaded, spec) for spec in task.components]
+        context = context_of(task, loaded.folder)
     names = [info.name for info in infos]
     starters = {key: _algorithm(loaded, names, key, parts) for key, parts in task.starters.items()}
     named = {key: _algorithm(loaded, names, key, parts) for key, parts in task.named.items()}
@@ -45,7 +48,8 @@ def describe(loaded: Loaded) -> TaskInfo:
         name=loaded.name,
         description=inspect.cleandoc(task.description),
         components=tuple(infos),
-        context=context_of(task, loaded.folder),
+        context=context,
+        program=project and project.program,
         starters={**own, **starters},
         named=named,
         train=tuple(name for name, _ in loaded.splits["train"]),
@@ -55,6 +59,43 @@ def describe(loaded: Loaded) -> TaskInfo:
         fingerprint=loaded.fingerprint,
         revision=SCORING_REVISION,
     )
+
+
+def _function(loaded: Loaded, spec: ComponentSpec) -> ComponentInfo:
+    name = component_name(spec)
+    where = f"The starting code of `{name}`"
+    start = None if spec.start is None else _component(loaded, name, spec.start, where)
+    signature, purpose = spec.signature.strip(), inspect.cleandoc(spec.purpose)
+    return ComponentInfo(name=name, signature=signature, purpose=purpose, start=start)
+
+
+def _regions(program: ProgramInfo) -> list[ComponentInfo]:
+    return [
+        ComponentInfo(
+            name=name,
+            signature=name,
+            purpose=f"Lines of {region.file}.",
+            start=Component(
+                code=program.start(name),
+                idea=_first_comment(program.start(name), name),
+                language=region.language,
+            ),
+        )
+        for name, region in program.regions.items()
+    ]
+
+
+def _first_comment(code: str, name: str) -> str:
+    tree, opening = parse(code), re.match(r"(?:\s*(?://+|#+ |/?\*+)[^\n]*\n)+", code)
+    words = (word for word in (opening[0] if opening else "").split() if word.strip("/#*"))
+    return (tree and _idea(tree, name)) or " ".join(words)[:700] or "The program's own code."
+
+
+def _program_context(project: Project, task: Task, folder: Path) -> dict[str, str]:
+    sources = Sources(project)
+    return (
+        sources.used() if task.context is None else context_of(task, folder)
+    ) | sources.surroundings()
 
 
 def _algorithm(loaded: Loaded, names: list[str], key: str, parts: Mapping[str, Code]) -> Algorithm:

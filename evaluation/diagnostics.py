@@ -4,6 +4,7 @@ import math
 import numbers
 from collections.abc import Mapping, Sized
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,12 @@ def size_of(instance: Any) -> str:
         if isinstance(instance, tuple):
             names = getattr(instance, "_fields", (f"item {n}" for n in range(len(instance))))
             fields = dict(zip(names, instance, strict=True))
-        if hasattr(instance, "shape") or not fields or len(fields) > _MOST_FIELDS:
+        if (
+            hasattr(instance, "shape")
+            or isinstance(instance, Path)
+            or not fields
+            or len(fields) > _MOST_FIELDS
+        ):
             return _size(instance)
         sizes = ((name, _size(value)) for name, value in fields.items())
         return ", ".join(f"{name}: {size}" for name, size in sizes if size)
@@ -69,6 +75,8 @@ def size_of(instance: Any) -> str:
 def _size(value: Any) -> str:
     if isinstance(value, numbers.Integral):
         return str(value)
+    if isinstance(value, Path):
+        return f"a file of {value.stat().st_size:,} bytes" if value.is_file() else ""
     if isinstance(shape := getattr(value, "shape", None), tuple):
         return f"shape {tuple(shape)}" if shape else ""
     if isinstance(value, str) or not isinstance(value, Sized):

@@ -26,7 +26,8 @@ def inventory(loaded: Loaded) -> list[Path]:
         return any(not _is_private(path.relative_to(home).parts) for home in homes)
 
     found = {*loaded.sources, *filter(is_neighbour, loaded.neighbours), *declared_contents(loaded)}
-    return sorted({*found, *named_files(found, folders, is_neighbour)})
+    program = loaded.project.paths if loaded.project else ()
+    return sorted({*found, *named_files(found, folders, is_neighbour), *program})
 
 
 def named_files(

@@ -13,11 +13,22 @@ from ..core.errors import UsageError, unknown
 from ..core.task_info import Split, TaskRef
 from ..sandbox.seeding import seed_everything
 from ..sandbox.workers.user_modules import prepare_for_pools, run_file
-from ..tasks.registry import BUILT_IN, factory_of, folder_of, is_python, task_files
+from ..tasks.program import ProgramTask
+from ..tasks.registry import (
+    BUILT_IN,
+    factory_of,
+    folder_of,
+    foreign_program,
+    is_python,
+    name_of,
+    task_files,
+)
 from ..tasks.task import Task
 from .changes.fingerprint import fingerprint
 from .changes.reads import Reads
 from .changes.wording import wording_names
+from .programs.foreign import resolve_foreign
+from .programs.project import Project, resolve_program
 from .validation import check_task, declared_files
 
 _MODULE = "stable_task"
@@ -46,6 +57,8 @@ class Loaded:
     """Whether loading made new files."""
     splits: dict[Split, list[tuple[str, Any]]]
     """Each instance, with its name."""
+    project: Project | None
+    """If its algorithm is a program."""
 
 
 def load(ref: TaskRef, temporary: Path, declared: Sequence[str] | None = None) -> Loaded:
@@ -56,7 +69,8 @@ def load(ref: TaskRef, temporary: Path, declared: Sequence[str] | None = None) -
         if not source.is_file():
             raise UsageError(f"The task's file {source} does not exist.")
     folder = folder_of(ref.source) if built_in else sources[0].parent
-    make = _built_in(ref) if built_in else lambda: _run_file(sources[0])
+    foreign = None if built_in else foreign_program(sources[0])
+    make = _built_in(ref) if built_in else lambda: None if foreign else _run_file(sources[0])
     prepare_for_pools()  # it draws random numbers
     seed_everything("loading")
     # A neighbour's cached bytecode would hide an edit that was made in the same second.
@@ -69,6 +83,12 @@ def load(ref: TaskRef, temporary: Path, declared: Sequence[str] | None = None) -
             raise
         except BaseException as error:
             raise UsageError(f"The task could not be loaded.\n{user_traceback(error)}") from None
+    project = None
+    if isinstance(task, ProgramTask):
+        task, project = resolve_program(task, sources[0])
+    elif task is None:
+        assert foreign
+        task, project = resolve_foreign(sources[0], foreign)
     check_task(task)
     here = task if declared is None else replace(task, files=declared)
     files = declared_files(here, folder, sources)
@@ -76,7 +96,7 @@ def load(ref: TaskRef, temporary: Path, declared: Sequence[str] | None = None) -
     wording = wording_names([*sources, *filter(is_python, read)])
     return Loaded(
         task=task,
-        name=ref.source if built_in else sources[0].stem,
+        name=name_of(ref),
         folder=folder,
         files=files,
         sources=sources,
@@ -87,6 +107,7 @@ def load(ref: TaskRef, temporary: Path, declared: Sequence[str] | None = None) -
         fingerprint=fingerprint(ref, wording),
         made_files=reads.made_files,
         splits=_splits(task),
+        project=project,
     )
 
 
@@ -108,10 +129,10 @@ def _built_in(ref: TaskRef) -> Any:
     return lambda: make_task(**ref.options)
 
 
-def _run_file(path: Path) -> Task:
+def _run_file(path: Path) -> Task | ProgramTask:
     sys.argv = [str(path)]
     task = vars(run_file(path, _MODULE)).get("task")
-    if not isinstance(task, Task):
+    if not isinstance(task, Task | ProgramTask):
         found = "" if task is None else f", but its `task` is a {type(task).__name__}"
         raise UsageError(f"{path.name} must define `task = Task(...)` at its top level{found}.")
     return task

@@ -15,6 +15,8 @@ class DescribeJob(Value):
     kind: Literal["describe"] = "describe"
     stored: TaskInfo | None
     inputs: Inputs | None
+    runs_here: bool
+    """False if candidates will run on a cluster."""
     first: bool
     """If loading the task then made a file, the reply is empty, and a new worker must be asked."""
 

@@ -20,6 +20,7 @@ from ..sandbox.seeding import seed_everything
 from ..tasks.task import InvalidSolution, Score, Task
 from .copying import fresh
 from .loading import user_traceback
+from .programs.process import ProgramProcess
 
 WORST = 1e300
 """A score beyond this, such as the largest float as a penalty, is cut so that it can be summed."""
@@ -60,7 +61,7 @@ class InstanceRun:
             raise UsageError(f"`calibrate` must return a dict, not {reprlib.repr(result)}.")
         return result
 
-    def play(self, process: CandidateProcess, seed: int) -> None:
+    def play(self, process: CandidateProcess | ProgramProcess, seed: int) -> None:
         task = self._task
         if task.prepare:
             self._instance = self._call("prepare", task.prepare, fresh(self._instance), seed)

@@ -82,10 +82,10 @@ def _check_functions(task: Task) -> None:
             isinstance(budget, numbers.Integral) and int(budget) > 0,
             f"The oracle's budget must be a positive whole number, not {budget!r}.",
         )
-        _check_call("oracle", task.oracle.function, ["instance", "query"])
+        check_call("oracle", task.oracle.function, ["instance", "query"])
         solve, score = [*solve, "oracle"], [*score, "history"]
-    _check_call("solve", task.solve, solve)
-    _check_call("score", task.score, score, more=task.calibrate is not None)
+    check_call("solve", task.solve, solve)
+    check_call("score", task.score, score, more=task.calibrate is not None)
     optional = {
         "prepare": ["instance", "seed"],
         "reveal": ["instance"],
@@ -95,10 +95,10 @@ def _check_functions(task: Task) -> None:
     for name, arguments in optional.items():
         if (function := getattr(task, name)) is not None:
             more = name == "sketch" and task.calibrate is not None
-            _check_call(name, function, arguments, more=more)
+            check_call(name, function, arguments, more=more)
 
 
-def _check_call(name: str, function: Any, arguments: list[str], *, more: bool = False) -> None:
+def check_call(name: str, function: Any, arguments: list[str], *, more: bool = False) -> None:
     """With `more`, it may need keyword arguments too."""
     wanted = f"`{name}` is called as {name}({', '.join(arguments)})"
     _require(callable(function), f"{wanted}, so it must be a function.")

@@ -37,6 +37,8 @@ from .messages import (
     MeasureJob,
     MeasureReply,
 )
+from .programs.builds import Builds
+from .programs.process import ProgramProcess
 from .scoring import InstanceRun
 from .validation import component_name
 
@@ -58,7 +60,8 @@ class TaskWorker:
         self._loaded = loaded = load(TaskRef.model_validate(ref), folder, declared)
         self._task = task = loaded.task
         self._watch = Watch(loaded)
-        self._access = access_to(loaded.files.values(), [Path.cwd(), loaded.folder])
+        self._private_folders = [Path.cwd(), loaded.folder]
+        self._access = access_to(loaded.files.values(), self._private_folders)
         shipper = Shipper(self._access, secret=task)
         try:
             self._program = Program(shipper, task.solve, InvalidSolution, task.oracle is not None)
@@ -93,6 +96,8 @@ class TaskWorker:
 
     def _describe(self, job: DescribeJob) -> DescribeReply:
         task_info, old = describe(self._loaded), job.stored
+        if self._loaded.project and job.runs_here:
+            _ = self._builds  # a missing compiler or a gap in confinement is found now
         now, changes = self._watch.survey(job.inputs)
         if old and old.fingerprint != task_info.fingerprint:
             changes = [", ".join(file.name for file in self._loaded.sources) or "its problems"]
@@ -126,6 +131,12 @@ class TaskWorker:
         except Unconfinable as error:
             raise TaskError(f"Candidates cannot run confined. {error}") from None
 
+    @cached_property
+    def _builds(self) -> Builds:
+        return Builds(
+            self._loaded, self._folder, self._private_folders, self._confined, self._memory_mb
+        )
+
     def _measure(self, job: MeasureJob) -> MeasureReply:
         if job.fingerprint != self._loaded.fingerprint:
             raise changed_meanwhile(self._loaded.name)
@@ -139,19 +150,28 @@ class TaskWorker:
         }
         if problem := self._unfit(job.code):
             return MeasureReply(measurement=Measurement(cause="invalid", error=problem))
-        process = CandidateProcess(
-            self._launcher,
-            self._program,
-            job.code,
-            seed=job.seed,
-            cpu_seconds=job.time_limit * max(1, len(cases) / len(self._loaded.splits["train"])),
-            memory_mb=self._memory_mb,
-            instance_seconds=self._instance_seconds,
-        )
+        seconds = job.time_limit * max(1, len(cases) / len(self._loaded.splits["train"]))
+        process = self._process(job, seconds)
         with self._watch.measurement():
             result = self._run(process, cases, job)
         whole = result.error is None and job.split != "trial"
         return MeasureReply(measurement=result, inputs=self._watch.news(whole))
+
+    def _process(self, job: MeasureJob, seconds: float) -> CandidateProcess | ProgramProcess:
+        each = self._instance_seconds
+        if self._loaded.project:
+            return ProgramProcess(
+                self._builds, job.code, seed=job.seed, cpu_seconds=seconds, instance_seconds=each
+            )
+        return CandidateProcess(
+            self._launcher,
+            self._program,
+            job.code,
+            seed=job.seed,
+            cpu_seconds=seconds,
+            memory_mb=self._memory_mb,
+            instance_seconds=each,
+        )
 
     def _unfit(self, code: dict[str, str]) -> str | None:
         for name in map(component_name, self._task.components):
@@ -162,7 +182,10 @@ class TaskWorker:
         return None
 
     def _run(
-        self, process: CandidateProcess, cases: dict[int, InstanceRun], job: MeasureJob
+        self,
+        process: CandidateProcess | ProgramProcess,
+        cases: dict[int, InstanceRun],
+        job: MeasureJob,
     ) -> Measurement:
         scores, sketches, diagnostics, solutions, name, count = [], [], [], [], "", len(cases)
         try:

@@ -77,7 +77,9 @@ def read(question: Question[Any], text: str) -> ParsedReply:
             advice = read_advice(text)
             return ParsedReply(advice, None if advice else "It was empty.")
         case CodeQuestion():
-            draft = read_draft(text, question.wanted, names, question.shown)
+            draft = read_draft(
+                text, question.wanted, names, question.shown, question.context.task_info.program
+            )
             return ParsedReply(draft, None if draft.components else draft.problem)
         case Select():
             ids = read_ids(text, [member.id for member in question.archive])[: question.count]

@@ -38,7 +38,9 @@ async def _clusters(state: SearchState, run: RunContext, space: str | None, k: i
     place = Place(phase, "cluster", detail=f"labels/{space}" if space else "labels")
 
     def labelled() -> dict[str, int]:
-        matrix = similarity_matrix([parent.algorithm.text(space) for parent in parents])
+        matrix = similarity_matrix(
+            [parent.algorithm.text(space) for parent in parents], run.task_info.language(space)
+        )
         return dict(zip(state["parents"], clustering.cluster(matrix, k, seed), strict=True))
 
     return list((await run.compute(place, "clusters", labelled)).values())

@@ -37,11 +37,11 @@ async def _benefactor(state: OffspringState, run: RunContext) -> Candidate | Non
         or any(p.loss is None for p in parents)
     ):
         return None
-    whole = draft_of(state, run).text()
+    whole, language = draft_of(state, run).text(), run.task_info.language()
     similarities = await run.compute(
         place_of(state, "evaluate", "similarity"),
         "similarity",
-        lambda: [similarity(whole, parent.algorithm.text()) for parent in parents],
+        lambda: [similarity(whole, parent.algorithm.text(), language) for parent in parents],
     )
     chance = inheritance_probability(fmean(similarities), state["used"], settings.evaluations)
     rng = draws(settings.seed, state["phase"], state["slot"], "inherit")

@@ -43,4 +43,6 @@ async def _similarity(state: SearchState, run: RunContext, space: str | None) ->
     detail = f"similarity/{space}" if space else "similarity"
     codes = [parent.algorithm.text(space) for parent in run.candidates(state["parents"])]
     place = Place(state["phase"], "recommend_clusters", detail=detail)
-    return await run.compute(place, "similarity", lambda: similarity_matrix(codes))
+    return await run.compute(
+        place, "similarity", lambda: similarity_matrix(codes, run.task_info.language(space))
+    )

@@ -25,6 +25,10 @@ def fenced(text: str, language: str = "python") -> str:
     return f"{fence}{language}\n{text.strip(chr(10))}\n{fence}"
 
 
+def code(component: Component) -> str:
+    return fenced(component.code, component.language)
+
+
 def line(text: str, limit: int = 900) -> str:
     """Prose on one line, so that it cannot pass for a heading of the prompt."""
     flat = " ".join(text.split())
@@ -47,7 +51,7 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters |= {"fenced": fenced, "line": line, "number": "{:.6g}".format}
+_templates.filters |= {"fenced": fenced, "code": code, "line": line, "number": "{:.6g}".format}
 _templates.globals["versions"] = versions
 _templates.globals["evidence"] = evidence
 _templates.globals["excerpt"] = excerpt

@@ -2,12 +2,21 @@
 
 from typing import TYPE_CHECKING
 
+from .program import ProgramTask
 from .task import ComponentSpec, InvalidSolution, Oracle, Score, Task
 
 if TYPE_CHECKING:
     from pymoo.core.problem import Problem
 
-__all__ = ["ComponentSpec", "InvalidSolution", "Oracle", "Score", "Task", "get_problem"]
+__all__ = [
+    "ComponentSpec",
+    "InvalidSolution",
+    "Oracle",
+    "ProgramTask",
+    "Score",
+    "Task",
+    "get_problem",
+]
 
 
 def get_problem(name: str) -> "Problem":

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from ..core.code.languages import TEXT, language_of
 from ..core.errors import UsageError, unknown
 from ..core.task_info import TaskRef
 from . import constrained, surrogate
@@ -16,6 +17,8 @@ BUILT_IN = ("constrained", "surrogate")
 PROTOCOLS = {"constrained": constrained.PROTOCOL, "surrogate": surrogate.PROTOCOL}
 """Of those that `stable compare` can run."""
 PROBLEM_OPTIONS = ("train", "holdout")
+FOREIGN = {"evaluator.py": "initial_program", "evaluate.py": "initial"}
+"""The task folders of OpenEvolve and ShinkaEvolve: the evaluator's name, and the program's stem."""
 
 
 def folder_of(built_in: str) -> Path:
@@ -43,6 +46,8 @@ def task_ref(task: str | Path, options: dict[str, Any] | None = None) -> TaskRef
                 for entry in entries
             ]
         return TaskRef(source=str(task).lower(), options=options)
+    if Path(task).expanduser().is_dir():
+        task = _evaluator_in(Path(task).expanduser())
     if not is_python(task):
         if Path(task).is_file():
             raise UsageError(f"A task's file must be a Python file, and {str(task)!r} is not.")
@@ -54,6 +59,29 @@ def task_ref(task: str | Path, options: dict[str, Any] | None = None) -> TaskRef
             f"Only built-in tasks take options ({', '.join(options)}). Set them in {file.name}."
         )
     return TaskRef(source=str(file))
+
+
+def foreign_program(evaluator: Path) -> Path | None:
+    """The program beside this file, if the two make another tool's task folder."""
+    stem = FOREIGN.get(evaluator.name.lower())
+    found = [p for p in evaluator.parent.glob("*.*") if p.stem.lower() == stem and p.is_file()]
+    return min(
+        found, key=lambda p: (language_of(p.name) == TEXT, not is_python(p), p), default=None
+    )
+
+
+def name_of(ref: TaskRef) -> str:
+    source = Path(ref.source)
+    return source.parent.name if foreign_program(source) else source.stem
+
+
+def _evaluator_in(folder: Path) -> Path:
+    if found := next(filter(foreign_program, sorted(folder.glob("*.*"))), None):
+        return found
+    raise UsageError(
+        f"{folder} is a folder, but no task of OpenEvolve (initial_program.* and evaluator.py) or"
+        " of ShinkaEvolve (initial.* and evaluate.py). For your own task, name its file."
+    )
 
 
 def is_python(entry: object) -> bool:

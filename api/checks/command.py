@@ -1,12 +1,15 @@
 """`check`: the confinement, the models and a task, tested before a run spends anything."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from ...core.errors import StableError
 from ...core.forecast import estimate
+from ...core.program import UNPROTECTED
 from ...core.settings import FROM_PYTHON, OFFLINE, STEPS, ModelSettings, Settings
 from ...core.task_info import Split, TaskInfo, TaskRef
 from ...evaluation.client import TaskClient, prove_confinement, task_ref
@@ -14,6 +17,7 @@ from ...models.providers.registry import CHOICES, is_relay, open_responder, wrap
 from ...sandbox.workers.pool import usable_cores
 from ...tasks.registry import BUILT_IN
 from ..algorithms import resolve
+from ..exports.command import export
 from ..loop import BackgroundLoop
 from ..resources import workers
 from ..search.session import split_model_argument
@@ -122,6 +126,12 @@ async def _task(
         tell("ok", _loaded(task_info))
         tell("note", _sent(task_info, settings))
         _boxes(task_info, tell)
+        if task_info.program and confined:
+            tell("ok", "A test program reached no file, network or process, and left none running.")
+        if task_info.program and not task_info.program.protected:
+            tell("warning", UNPROTECTED)
+        if not task_info.program and task_info.starters and ref.source not in BUILT_IN:
+            await asyncio.to_thread(_try_export, ref, next(iter(task_info.starters)), tell)
         given = {}
         for spec in settings.start:
             try:
@@ -133,6 +143,17 @@ async def _task(
             given = {}
         examination = Examination(CheckRunner(client, task_info, settings, tell), settings)
         return task_info, await examination.run(given, built_in=ref.source in BUILT_IN)
+
+
+def _try_export(ref: TaskRef, starter: str, tell: Tell) -> None:
+    """Now, and not after a search has been paid for."""
+    with TemporaryDirectory() as folder:
+        try:
+            export(starter, Path(folder, "trial_package"), task=ref.source)
+        except StableError as error:
+            tell("warning", f"A search will work, but `stable export` will not. {error}")
+        else:
+            tell("ok", "A starting algorithm exports as a package.")
 
 
 def _loaded(task_info: TaskInfo) -> str:

@@ -32,9 +32,9 @@ def variants(algorithm: Algorithm, count: int) -> Iterator[Algorithm]:
     """With all its tunable numbers changed. There are none if it has no such number."""
     for rng in map(Random, range(count)):
         changed = {
-            name: Component(code=rewrite(code, {c: perturbed(c.value, rng) for c in found}))
-            for name, code in algorithm.code.items()
-            if (found := constants(code))
+            name: part.changed(code=rewrite(part.code, {c: perturbed(c.value, rng) for c in found}))
+            for name, part in algorithm.components.items()
+            if (found := constants(part.code, part.language))
         }
         if changed:
             yield algorithm.replacing(changed)

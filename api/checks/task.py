@@ -7,7 +7,7 @@ from statistics import fmean, median, stdev
 from ...core.algorithm import Algorithm
 from ...core.settings import OFFLINE, Settings
 from ...core.task_info import Split
-from . import components, stand_ins
+from . import components, programs, stand_ins
 from .runner import SPLITS, CheckResult, CheckRunner
 
 
@@ -35,9 +35,11 @@ class Examination:
         elif working := await self._algorithms(algorithms):
             name = next(iter(working))
             await self._measurements(name, algorithms[name], working)
-            if not built_in:
+            if self._task_info.program:
+                await programs.regions_count(self._runner, algorithms[name])
+            elif not built_in:
                 await components.with_code(self._runner, algorithms[name], list(working.values()))
-        if not self._task_info.holdout:
+        if not self._task_info.holdout and getattr(self._task_info.program, "protected", True):
             self._tell("note", "With no `holdout` instances, the audit cannot show overfitting.")
         return self._figures
 
@@ -74,7 +76,8 @@ class Examination:
     async def _algorithms(self, algorithms: Mapping[str, Algorithm]) -> dict[str, CheckResult]:
         """Those that work, with their results on the training instances."""
         # The first child takes longer to start than any later one, so it is not timed.
-        await self._measure(stand_ins.all_raising(self._task_info), "trial")
+        first = self._task_info.starters["start"] if self._task_info.program else None
+        await self._measure(first or stand_ins.all_raising(self._task_info), "trial")
         working, trials = {}, []
         for name, algorithm in algorithms.items():
             trial = await self._measure(algorithm, "trial")
@@ -142,8 +145,9 @@ class Examination:
             pairs = zip(self._task_info.train, first.scores, again.scores, strict=True)
             instance, before, after = next(pair for pair in pairs if pair[1] != pair[2])
             self._tell(
-                "failed",
-                f"The result is not repeatable: with one seed, {name} scored {before!r} and then"
-                f" {after!r} on instance {instance}. Take random numbers from `rng` or from the"
-                " seed of `prepare`, seed any external program, and count steps instead of time.",
+                "note",
+                f"The result is not repeatable: with one seed, {name} scored {before:.6g} and then"
+                f" {after:.6g} on instance {instance}. That is ordinary for a solver that stops on"
+                " the clock, and a search treats it as noise. Otherwise, take all random numbers"
+                " from the seed, so that designs are compared on equal terms.",
             )

@@ -13,7 +13,7 @@ from ...core.methods import METHODS
 from ...core.settings import STEPS, Settings, changing, method_named
 from ...core.task_info import TaskInfo
 from ...reports.experiment.data import EXPERIMENT_FILE, ExperimentResult, MethodResult, TaskResult
-from ...tasks.registry import task_ref
+from ...tasks.registry import name_of, task_ref
 from ..algorithms import resolve_all
 from ..resources import Resources
 from ..search.task_changes import OUR_CHANGE, find_change
@@ -46,7 +46,7 @@ def describe(tasks: Sequence[Any], settings: Settings) -> dict[str, Subject]:
     """By name. All are loaded now, so that a fault in the last is not found hours later."""
     refs = {}
     for ref in (task_ref(task, settings.task_options) for task in tasks):
-        name = re.sub(r"[^\w-]", "_", Path(ref.source).stem.lower())
+        name = re.sub(r"[^\w-]", "_", name_of(ref).lower())
         if refs.setdefault(name, ref) != ref:
             raise UsageError(f"Two tasks would both be called {name}. Rename one of the files.")
     if not refs:

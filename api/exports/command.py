@@ -1,4 +1,4 @@
-"""`export`: an algorithm as a package that needs nothing from us."""
+"""`export`: an algorithm as a package that needs nothing from us, or as a patch."""
 
 import logging
 import os
@@ -18,6 +18,7 @@ from ...tasks.registry import BUILT_IN, PROBLEM_OPTIONS, factory_of, task_ref
 from ..algorithms import resolve, split_run
 from ..loop import BackgroundLoop
 from ..resources import locate_task
+from .patch import SUFFIXES, ExportedPatch, write_patch
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +31,18 @@ class Exported(Value):
     import_line: str
 
 
-def export(algorithm: str | Path, out: str | Path, *, task: str | Path | None = None) -> Exported:
-    """Write the package in `out`, which must be new or empty. No component is run."""
+def export(
+    algorithm: str | Path, out: str | Path, *, task: str | Path | None = None
+) -> Exported | ExportedPatch:
+    """Write a package in a new or empty folder, or a program's patch. No component is run."""
     folder = Path(out).expanduser()
-    _require_usable(folder)
-    ref, header = _task_of(algorithm, task)
+    run, header = _run_of(algorithm)
+    if header and header.task_info.program and task is None:  # the run has all that a patch needs
+        return write_patch(resolve(algorithm, header.task_info), header.task_info, folder)
+    if task is not None:
+        ref = task_ref(task)
+    else:
+        ref = locate_task(header, run) if run and header else task_ref(_built_in_task(algorithm))
     if ref.source in BUILT_IN:  # the package holds no problem, so their files may have gone
         options = {k: v for k, v in ref.options.items() if k not in PROBLEM_OPTIONS}
         ref, header = TaskRef(source=ref.source, options=options), None
@@ -44,6 +52,9 @@ def export(algorithm: str | Path, out: str | Path, *, task: str | Path | None = 
         try:
             task_info = TaskInfo.model_validate(background.wait(pool.run({})))
             code = resolve(algorithm, task_info)
+            if task_info.program:
+                return write_patch(code, task_info, folder)
+            _require_usable(folder)
             job = {"folder": str(staged), "algorithm": code.model_dump(mode="json")}
             made = background.wait(pool.run(job))
         finally:
@@ -62,6 +73,10 @@ def _require_usable(folder: Path) -> None:
         raise UsageError(f"{folder} already exists. Choose a new or empty folder.")
     if real == Path.cwd():
         raise UsageError("A package is imported from outside it. Name a folder inside this one.")
+    if real.suffix.lower() in SUFFIXES:
+        raise UsageError(
+            "Only a ProgramTask exports a patch. Name a folder for this one's package."
+        )
     if "." in real.name:
         raise UsageError(f"Python cannot import {real.name!r}. Choose a name without a dot.")
     if real.name in sys.stdlib_module_names:
@@ -75,16 +90,15 @@ def _move(staged: Path, folder: Path) -> None:
         Path(shutil.move(staged, beside)).rename(folder)
 
 
-def _task_of(algorithm: str | Path, task: str | Path | None) -> tuple[TaskRef, Header | None]:
+def _run_of(algorithm: str | Path) -> tuple[Path, Header] | tuple[None, None]:
     run = found[0] if (found := split_run(algorithm)) else None
     if run is None and Path(algorithm).is_dir():  # perhaps a champion's folder, inside its run
         parent = Path(algorithm).resolve().parent
         run = parent if (parent / RECORD).is_file() else None
     if run is None:
-        return task_ref(_built_in_task(algorithm) if task is None else task), None
+        return None, None
     with RunStore.open(run) as store:
-        header = store.header()
-    return (locate_task(header, run) if task is None else task_ref(task)), header
+        return run, store.header()
 
 
 def _built_in_task(algorithm: str | Path) -> str:

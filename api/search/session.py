@@ -21,7 +21,7 @@ from ...models.designer import Designer
 from ...nodes.events import Listener, Opened
 from ...nodes.runtime.context import RunContext
 from ...nodes.runtime.record import RunRecord
-from ...tasks.registry import task_ref
+from ...tasks.registry import name_of, task_ref
 from ..algorithms import resolve_all
 from ..resources import Resources, locate_task, paths_from_run
 from ..settings import changed_settings, new_settings, require_commands_named
@@ -196,7 +196,7 @@ def _require_a_beginning(
 
 
 def _default_folder(ref: TaskRef, run_id: str) -> Path:
-    return Path("runs") / f"{Path(ref.source).stem}-{datetime.now():%Y%m%d-%H%M}-{run_id[:4]}"
+    return Path("runs") / f"{name_of(ref)}-{datetime.now():%Y%m%d-%H%M}-{run_id[:4]}"
 
 
 def _context(

@@ -74,6 +74,7 @@ class Row(Value):
 class Summary(Value):
     folder: Path
     task: str
+    is_program: bool
     maximize: bool
     status: Status
     reason: str | None
@@ -114,6 +115,7 @@ def summarise(store: RunStore, before_tick: int | None = None) -> Summary:
     return Summary(
         folder=store.folder,
         task=run.task_info.name,
+        is_program=run.task_info.program is not None,
         maximize=run.task_info.maximize,
         status=run.status,
         reason=run.reason,

@@ -55,7 +55,8 @@ def conclude(context: RunContext, reason: str | None) -> Summary:
         folder = champion_folder(store.folder, audit.champion)
         if not folder.exists():
             partial = folder.with_suffix(".partial")
-            write_folder(context.candidates([audit.champion])[0].algorithm.components, partial)
+            (champion,) = context.candidates([audit.champion])
+            write_folder(champion.algorithm.components, partial, context.task_info.program)
             partial.rename(folder)
     write_run_report(store)
     return summarise(store)

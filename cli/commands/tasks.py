@@ -1,5 +1,6 @@
 """The commands for writing a task and taking its result away."""
 
+import shlex
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -37,7 +38,7 @@ def new(
 def check(
     task: Annotated[
         str | None,
-        typer.Argument(metavar="[TASK]", help="constrained, surrogate, or a Python file."),
+        typer.Argument(metavar="[TASK]", help=options.TASK),
     ] = None,
     json: Json = False,
     **settings: Any,
@@ -62,7 +63,13 @@ def check(
 @app.command()
 def export(
     algorithm: Annotated[str, typer.Argument(metavar="ALGORITHM", help=options.ALGORITHM)],
-    out: Annotated[Path, typer.Option(metavar="PATH", help="The package: a new or empty folder.")],
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="PATH",
+            help="A new folder for the package, or for a program a new file, such as best.patch.",
+        ),
+    ],
     solutions: Annotated[
         bool,
         typer.Option("--solutions", help="Write a run's best solutions instead, to a JSON file."),
@@ -73,12 +80,18 @@ def export(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Write an algorithm as a package that runs without stable-aad."""
+    """Write an algorithm as a package that runs without stable-aad, or as a patch."""
+    from ...api.exports.patch import ExportedPatch
+
     if solutions:
         return _export_solutions(algorithm, out, json)
     result = api.export(algorithm, out, task=task)
     if json:
         return printing.as_json(result)
+    if isinstance(result, ExportedPatch):
+        say(f"Wrote {result.file}, which changes {', '.join(result.changed)}.")
+        say("Read it, and then in the program's folder:")
+        return say(f"  patch -p1 < {shlex.quote(str(result.file.absolute()))}")
     say(f"Wrote {result.folder}, with {', '.join(result.components)} for the task {result.task}.")
     say(f"It needs {', '.join(result.requirements)}. {result.folder / 'README.md'} explains:")
     say(f"  {result.import_line}")

@@ -8,25 +8,28 @@ import ctypes
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import import_module
 from importlib.resources import files
 from types import SimpleNamespace
 
-import tree_sitter_python
 from codebleu import dataflow_match
 from codebleu.parser import DFG
 from tree_sitter import Language, Node, Parser
 
+from .languages import C_LIKE, PYTHON
 from .syntax import parse
-
-KEYWORDS = frozenset((files("codebleu") / "keywords" / "python.txt").read_text("utf-8").split())
 
 MAX_DEPTH = 150
 """A deeper syntax tree is not analysed: the package and its parser both recurse over it."""
 
 MAX_LOOPS = 5
 """The package walks each loop twice, so loops nested deeper than this are walked once."""
+
+MOST_OTHER_LOOPS = 8
+"""In another language than Python, deeper loops leave a program with no data flow."""
 
 _FIELDS = {
     "assignment": ("left", "right"),
@@ -40,7 +43,23 @@ _FIELDS = {
 _pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
-PYTHON = Language(_pointer(tree_sitter_python.language(), b"tree_sitter.Language"))
+
+
+@cache
+def grammar(language: str) -> Language | None:
+    """None unless its package is installed, in a version that this tree-sitter can load."""
+    if language in (PYTHON, *C_LIKE):
+        with suppress(ImportError, ValueError):
+            capsule = import_module(f"tree_sitter_{language}").language()
+            found = Language(_pointer(capsule, b"tree_sitter.Language"))
+            return Parser(found) and found
+    return None
+
+
+@cache
+def _keywords(language: str) -> frozenset[str]:
+    listing = files("codebleu") / "keywords" / f"{language}.txt"
+    return frozenset(listing.read_text("utf-8").split() if listing.is_file() else ())
 
 
 class _OrderedSet(dict[object, None]):
@@ -67,15 +86,15 @@ class Features:
 
 
 @lru_cache(maxsize=256)
-def features(code: str) -> Features:
-    """The features of normalised code. Text that is not Python has only its tokens."""
+def features(code: str, language: str = PYTHON) -> Features:
+    """The features of normalised code. With no grammar, or no valid Python, only its tokens."""
     tokens = code.split()
     ngrams = tuple(
         _count(zip(*(tokens[start:] for start in range(size)), strict=False))
         for size in range(1, 5)
     )
-    keywords = _count(token for token in tokens if token in KEYWORDS)
-    subtrees, flows = _structure(code) if parse(code) else ([], [])
+    keywords = _count(token for token in tokens if token in _keywords(language))
+    subtrees, flows = _structure(code, language) if language != PYTHON or parse(code) else ([], [])
     return Features(ngrams, keywords, _count(subtrees), _count(flows))
 
 
@@ -83,20 +102,35 @@ def _count(parts: Iterable[object]) -> Counter[int]:
     return Counter(map(hash, parts))
 
 
-def _structure(code: str) -> tuple[list[str], list[object]]:
+def _structure(code: str, language: str) -> tuple[list[str], list[object]]:
+    if (rules := grammar(language)) is None:
+        return [], []
     # The package cuts tokens out of the text by byte offsets, which only suits ASCII.
     code = re.sub(r"[^\x00-\x7f]", lambda match: f"u{ord(match[0]):x}", code)
     subtrees: list[str] = []
     try:
-        root = _copy(Parser(PYTHON).parse(code.encode()).root_node, subtrees, depth=0, loops=0)
+        root = Parser(rules).parse(code.encode()).root_node
+        if language == PYTHON:
+            root = _copy(root, subtrees, depth=0, loops=0)
+        elif _shapes(root, subtrees, depth=0) > MOST_OTHER_LOOPS:
+            return subtrees, []
     except RecursionError:
         return [], []
     parsed = SimpleNamespace(parse=lambda _: SimpleNamespace(root_node=root))
-    flows = dataflow_match.get_data_flow(code, [parsed, DFG.DFG_python])
+    flows = dataflow_match.get_data_flow(code, [parsed, dataflow_match.dfg_function[language]])
     return subtrees, [
         (name, relation, *sources)
         for name, relation, sources in dataflow_match.normalize_dataflow(flows)
     ]
+
+
+def _shapes(node: Node, subtrees: list[str], depth: int) -> int:
+    """Adds each subtree's shape to `subtrees`, and gives how deep its loops are nested."""
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    inner = [_shapes(child, subtrees, depth + 1) for child in node.children if child.child_count]
+    subtrees.append(str(node))
+    return max(inner, default=0) + bool({"for", "while", "loop"} & set(node.type.split("_")))
 
 
 @dataclass(slots=True)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from random import Random
 
+from .languages import C_LIKE, PYTHON, tokens
 from .syntax import parse
 
 TINY, HUGE = 1e-6, 1e6
@@ -20,6 +21,9 @@ _STRUCTURAL_KEYWORDS = re.compile(
     r"axis\d?|axes|dim|ndmin|(new)?shape|ord|ddof|decimals|ndigits|seed|random_state|"
     r"verbose|n_jobs|maxsize",
     re.IGNORECASE,
+)
+_LITERAL = re.compile(
+    r"([1-9]\d{0,8}$)|(?:\d*\.\d*|\d+(?=e))(?:e[+-]?\d+)?(?=_?(?:f\d*|[ld])?$)", re.I
 )
 _LAYOUT_CALLS = {"reshape", "transpose", "swapaxes", "moveaxis", "expand_dims", "squeeze"}
 _SEED_CALLS = {"seed", "default_rng", "RandomState", "Random"}
@@ -43,13 +47,15 @@ class Constant:
         return self.name or f"a number on line {self.line}"
 
 
-def constants(code: str, ones: bool = False) -> list[Constant]:
+def constants(code: str, language: str = PYTHON, ones: bool = False) -> list[Constant]:
     """The module's tunable numbers, in the order of the text.
 
     An integer within a formula is usually part of it, as in `(a + b) / 2`, so those count only
     in a module that has nothing else. With `ones`, a 1.0 counts too if it has a name or is in a
     list, where it is likely to be a weight.
     """
+    if language != PYTHON:
+        return list(_in_tokens(code, ones)) if language in C_LIKE else []
     tree = parse(code)
     if tree is None:
         return []
@@ -66,6 +72,34 @@ def constants(code: str, ones: bool = False) -> list[Constant]:
         span = node.lineno, node.col_offset, node.end_col_offset
         result.append(Constant(node.value, name, (place, seen[place]), *span))
     return result
+
+
+def _in_tokens(code: str, ones: bool) -> Iterator[Constant]:
+    """The real numbers, and the integers that a name of several letters is given."""
+    found, seen = list(tokens(f"{code}\n")), Counter[str]()
+    words = ["", "", "", "", *(token[0] for token in found), ""]
+    for at, token in enumerate(found):
+        if token.lastgroup != "number" or not (literal := _LITERAL.match(token[0])):
+            continue
+        name, real = _given_name(words[at : at + 6]), not literal[1]
+        value = float(literal[0]) if real else int(literal[0])
+        if (_is_tunable(value) and (name or real)) or (ones and name and real and value == 1):
+            start = len(code[code.rfind("\n", 0, token.start()) + 1 : token.start()].encode())
+            seen[place := name or "".join(words[at + 1 : at + 4])] += 1
+            span = code.count("\n", 0, token.start()) + 1, start, start + len(literal[0])
+            yield Constant(value, name, (place, seen[place]), *span)
+
+
+def _given_name(words: list[str]) -> str | None:
+    """Of four tokens, a number, and one more."""
+    match words:
+        case (
+            [_, _, "define", name, _, "\n"]
+            | [name, ":", _, "=", _, ";"]
+            | [_, _, name, "=", _, ";" | ","]
+        ) if len(name) > 1 and not _STRUCTURAL_KEYWORDS.fullmatch(name):
+            return name
+    return None
 
 
 def rewrite(code: str, values: Mapping[Constant, int | float]) -> str:

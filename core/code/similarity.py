@@ -13,6 +13,7 @@ from itertools import combinations
 from statistics import fmean
 
 from .codebleu_features import Features, features
+from .languages import PYTHON
 from .syntax import normalise
 
 PLAIN_WEIGHT = 0.2
@@ -25,25 +26,25 @@ SMOOTHING = 0.1
 _analysing = threading.Lock()
 
 
-def similarity(a: str, b: str) -> float:
-    return similarity_matrix([a, b])[0][1]
+def similarity(a: str, b: str, language: str = PYTHON) -> float:
+    return similarity_matrix([a, b], language)[0][1]
 
 
-def similarity_matrix(codes: Sequence[str]) -> list[list[float]]:
-    return _matrix(codes, lambda a, b: _token_terms(a, b) + _structure_terms(a, b))
+def similarity_matrix(codes: Sequence[str], language: str = PYTHON) -> list[list[float]]:
+    return _matrix(codes, language, lambda a, b: _token_terms(a, b) + _structure_terms(a, b))
 
 
-def structure_matrix(codes: Sequence[str]) -> list[list[float]]:
+def structure_matrix(codes: Sequence[str], language: str = PYTHON) -> list[list[float]]:
     """PartEvo's similarity: half syntax match, half data-flow match."""
-    return _matrix(codes, _structure_terms)
+    return _matrix(codes, language, _structure_terms)
 
 
 def _matrix(
-    codes: Sequence[str], terms: Callable[[Features, Features], list[float]]
+    codes: Sequence[str], language: str, terms: Callable[[Features, Features], list[float]]
 ) -> list[list[float]]:
     with _analysing:
-        texts = [normalise(code) for code in codes]
-        distinct = {text: features(text) for text in texts}
+        texts = [normalise(code, language) for code in codes]
+        distinct = {text: features(text, language) for text in texts}
     scores = {(text, text): 1.0 for text in distinct}
     for a, b in combinations(distinct, 2):
         scores[a, b] = scores[b, a] = fmean(terms(distinct[a], distinct[b]) or [0.0])

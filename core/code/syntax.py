@@ -6,6 +6,8 @@ import threading
 import warnings
 from functools import lru_cache
 
+from .languages import PYTHON, without_layout
+
 MAX_CODE_CHARS = 60_000
 """The most that one component may hold: about 1,500 lines."""
 
@@ -23,8 +25,10 @@ def parse(code: str) -> ast.Module | None:
 
 
 @lru_cache(maxsize=512)
-def normalise(code: str) -> str:
-    """The code without comments, docstrings or layout. Text that is not Python is kept."""
+def normalise(code: str, language: str = PYTHON) -> str:
+    """The code without comments, docstrings or layout. Python that does not parse is kept."""
+    if language != PYTHON:
+        return without_layout(code, language)
     tree = _bare_tree(code)
     try:
         return ast.unparse(tree) if tree else code.strip()
@@ -33,13 +37,13 @@ def normalise(code: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def code_digest(code: str) -> str:
+def code_digest(code: str, language: str = PYTHON) -> str:
     """A hash of what `normalise` keeps.
 
     It reads the tree itself, because `ast.unparse` and `ast.dump` vary with Python's version.
     """
-    tree = _bare_tree(code)
-    shape = [_describe(node) for node in ast.walk(tree)] if tree else code.strip()
+    tree = _bare_tree(code) if language == PYTHON else None
+    shape = [_describe(node) for node in ast.walk(tree)] if tree else normalise(code, language)
     return hashlib.sha256(ascii(shape).encode()).hexdigest()[:16]
 
 

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..algorithm import Algorithm, Candidate, Component
+from ..algorithm import Algorithm, Candidate
 from ..code.constants import Constant, constants, moved, rewrite
 
 STEP = 0.4
@@ -19,7 +19,8 @@ class Constants:
 
     def __init__(self, algorithm: Algorithm) -> None:
         self._algorithm = algorithm
-        found = [(n, c) for n, code in algorithm.code.items() for c in constants(code, ones=True)]
+        parts = algorithm.components.items()
+        found = [(n, c) for n, p in parts for c in constants(p.code, p.language, ones=True)]
         self._all = sorted(found, key=lambda pair: pair[1].name is None)[:MOST_CONSTANTS]
         self.count = len(self._all)
         self.population = 4 + int(3 * math.log(max(self.count, 2)))
@@ -36,7 +37,7 @@ class Constants:
         parts = self._algorithm.components
         return self._algorithm.replacing(
             {
-                name: Component(code=rewrite(parts[name].code, values), idea=parts[name].idea)
+                name: parts[name].changed(code=rewrite(parts[name].code, values))
                 for name, values in changes.items()
             }
         )

@@ -46,10 +46,13 @@ class Watch:
         self._loaded, self._reads = loaded, loaded.reads
         self._folder = loaded.sources[0].parent if loaded.sources else Path("/")
         self._outputs = set(loaded.reads.written)
-        certain = self._inputs([*loaded.read, *declared_contents(loaded)])
+        program = loaded.project.paths if loaded.project else []
+        self._program = set(map(str, program))
+        certain = self._inputs([*loaded.read, *declared_contents(loaded), *program])
         self._at_load = {str(path): self._digest(path) for path in certain}
         self._news: News = {**self._at_load, **dict.fromkeys(map(str, self._outputs))}
-        self._pending = self._named([*loaded.sources, *certain]) if loaded.sources else {}
+        names_files = loaded.sources and not loaded.project  # a project lists its own
+        self._pending = self._named([*loaded.sources, *certain]) if names_files else {}
         """Files that may yet prove to be outputs. True for those that a measurement may read."""
         self._pending |= {path: path not in loaded.read for path in certain}
         self._settled: dict[Path, tuple[_Stamp, str]] = {}
@@ -73,7 +76,9 @@ class Watch:
             if state is None or name not in now:
                 now[name] = state and self._digest(Path(name))
         changed = [name for name, old in before.items() if old and now[name] not in (old, None)]
-        changed += [name for name in self._at_load if stored and name not in before]
+        # People keep other files in a program's folder, and it uses a new one only once edited.
+        new = self._at_load.keys() - before.keys() - self._program
+        changed += sorted(new) if stored else []
         files = [os.path.relpath(name, self._folder) for name in changed if name.startswith("/")]
         kept = {name: state for name, state in now.items() if state != GONE}
         return Inputs(folder=str(self._folder), digests=kept), files or changed

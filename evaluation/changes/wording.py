@@ -50,7 +50,9 @@ def _blank(tree: ast.Module) -> list[ast.expr]:
                 node.args[1:2] = map(take, node.args[1:2])
                 for keyword in (k for k in node.keywords if k.arg == "purpose"):
                     keyword.value = take(keyword.value)
-            case ast.Call(func=ast.Name("Task") | ast.Attribute(attr="Task")):
+            case ast.Call(
+                func=ast.Name("Task" | "ProgramTask") | ast.Attribute(attr="Task" | "ProgramTask")
+            ):
                 taken += [k.value for k in node.keywords if k.arg == "context"]
                 node.keywords = [k for k in node.keywords if k.arg != "context"]
             case ast.keyword(arg="description"):

@@ -74,7 +74,9 @@ def _answer(question: Question[Any], rng: Random) -> Any:
 def _select(question: Select, rng: Random) -> list[str]:
     """The best, then each time the one with the most rank plus distance from those chosen."""
     pool = question.archive[:COMPARED]
-    alike = similarity_matrix([candidate.algorithm.text() for candidate in pool])
+    alike = similarity_matrix(
+        [candidate.algorithm.text() for candidate in pool], question.context.task_info.language()
+    )
     merit = [1 - rank / len(pool) + rng.uniform(0, JITTER) for rank in range(len(pool))]
     chosen, rest = [0] if pool else [], list(range(1, len(pool)))
     while rest and len(chosen) < question.count:

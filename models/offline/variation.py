@@ -39,7 +39,7 @@ def crossover(question: Crossover, rng: Random) -> Draft:
         return Draft(components=ours | {name: _noted(theirs[name], note) for name in taken})
     for name in differing:
         pair = rng.sample([ours[name], theirs[name]], 2)
-        frame, other = sorted(pair, key=lambda component: not constants(component.code))
+        frame, other = sorted(pair, key=lambda component: not _constants(component))
         child = _blend(frame, other, rng)
         if child.code_hash not in (frame.code_hash, other.code_hash):
             return Draft(components=ours | {name: child})
@@ -55,13 +55,17 @@ def improve(question: Improve, rng: Random) -> Draft:
     return mutate(Mutate(context, wanted, incumbent), rng)
 
 
+def _constants(component: Component) -> list[Constant]:
+    return constants(component.code, component.language)
+
+
 def _wanted(algorithm: Algorithm, names: Sequence[str]) -> dict[str, Component]:
     return {name: algorithm.components[name] for name in names}
 
 
 def _perturb(components: Mapping[str, Component], rng: Random) -> dict[str, Component]:
     """The components with a few of all their constants changed."""
-    pool = [(name, c) for name, part in components.items() for c in constants(part.code)]
+    pool = [(name, c) for name, part in components.items() for c in _constants(part)]
     weights = [NAMED_WEIGHT if constant.name else 1 for _, constant in pool]
     drawn = rng.choices(pool, weights, k=rng.randint(1, MOST_CHANGES)) if pool else []
     values = {(name, constant): perturbed(constant.value, rng) for name, constant in drawn}
@@ -72,8 +76,8 @@ def _perturb(components: Mapping[str, Component], rng: Random) -> dict[str, Comp
 
 
 def _blend(frame: Component, other: Component, rng: Random) -> Component:
-    theirs = {constant.key: constant.value for constant in constants(other.code)}
-    shared = [c for c in constants(frame.code) if theirs.get(c.key, c.value) != c.value]
+    theirs = {constant.key: constant.value for constant in _constants(other)}
+    shared = [c for c in _constants(frame) if theirs.get(c.key, c.value) != c.value]
     values = {c: blended(c.value, theirs[c.key], rng) for c in shared}
     changed = {c: value for c, value in values.items() if value != c.value}
     return _tuned(frame, changed, "blended with the other parent, moving")
@@ -85,10 +89,10 @@ def _tuned(component: Component, values: Mapping[Constant, int | float], verb: s
     changes = [f"{c.label[:60]} from {c.value} to {value}" for c, value in values.items()]
     if len(changes) > MOST_CHANGES:
         changes[MOST_CHANGES:] = [f"and {len(changes) - MOST_CHANGES} more"]
-    tuned = Component(code=rewrite(component.code, values), idea=component.idea)
+    tuned = component.changed(code=rewrite(component.code, values))
     return _noted(tuned, f"{verb} {', '.join(changes)}")
 
 
 def _noted(component: Component, note: str) -> Component:
     design = component.idea.partition(MARK)[0].strip()
-    return Component(code=component.code, idea=f"{design} {MARK} {note}.".lstrip())
+    return component.changed(idea=f"{design} {MARK} {note}.".lstrip())

@@ -28,7 +28,9 @@ async def partition(state: NicheState, run: RunContext) -> NicheState:
     seed = draws(run.settings(phase).seed, phase, 0, "partition").getrandbits(31)
 
     def labelled() -> dict[str, int]:
-        matrix = structure_matrix([member.algorithm.text() for member in members])
+        matrix = structure_matrix(
+            [member.algorithm.text() for member in members], run.task_info.language()
+        )
         return dict(zip([m.id for m in members], partevo.niche_labels(matrix, seed), strict=True))
 
     labels = await run.compute(Place(phase, "partition"), "clusters", labelled)

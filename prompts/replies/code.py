@@ -9,11 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ...core.algorithm import Algorithm, Component, Insight
 from ...core.code.syntax import MAX_CODE_CHARS, code_digest
+from ...core.program import ProgramInfo
 from ...core.questions import Draft, Rewrite
 from .blocks import DEF, split
 from .edits import Edit
 from .modules import defined, docstring, imported, is_misnamed, own_part, redefined
 from .notes import Block, Note, annotate, shorten
+from .regions import MixedRegions, region_blocks
 from .text import MAX_REPLY_CHARS
 
 MOST_EDITS = 100
@@ -24,7 +26,9 @@ _GAP = re.compile(
     re.I | re.M,
 )
 _PLACEHOLDER = re.compile(
-    r"(?:\bpass ++#|\.\.\. ++#|# ?(?:\.\.\.|…))[^\n#]{0,80}(?:unchanged|as before|rest of)", re.I
+    r"(?:\bpass ++#|\.\.\. ++#|(?:#|//|/\*) ?(?:\.\.\.|…))"
+    r"[^\n#]{0,80}(?:unchanged|as before|rest of)",
+    re.I,
 )
 
 Item = Note | Block
@@ -35,7 +39,11 @@ class _UnusableReply(Exception):
 
 
 def read_draft(
-    text: str, wanted: Sequence[str], names: Sequence[str], shown: Sequence[Algorithm] = ()
+    text: str,
+    wanted: Sequence[str],
+    names: Sequence[str],
+    shown: Sequence[Algorithm] = (),
+    program: ProgramInfo | None = None,
 ) -> Draft:
     """Those of the `wanted` components that the reply holds. `names` are all of the task's.
 
@@ -47,7 +55,12 @@ def read_draft(
         _check_length("The reply", text, MAX_REPLY_CHARS)
         pieces = list(split(text))
         items = annotate(pieces, names)
-        components = _components(pieces, items, wanted, names, known)
+        if any(item.unclosed for item in items if isinstance(item, Block)):
+            raise _ask_again("ends within an unfinished block", wanted)
+        if program:
+            components = _regions(items, wanted, program, known)
+        else:
+            components = _modules(pieces, items, wanted, names, known)
         base = shown[0].components if shown else {}
         new = {
             n: part for n, part in components.items() if n not in base or part.code != base[n].code
@@ -72,7 +85,7 @@ def read_draft(
 def read_rewrite(text: str, question: Rewrite) -> Draft:
     """A baseline's whole algorithm, with one idea for all. What is left out is the parent's."""
     names = question.context.task_info.names
-    written = read_draft(text, names, names, question.shown)
+    written = read_draft(text, names, names, question.shown, question.context.task_info.program)
     if not written.components:
         return written
     notes = _ideas(annotate(split(text), names))
@@ -80,10 +93,31 @@ def read_rewrite(text: str, question: Rewrite) -> Draft:
     apart = dict.fromkeys(part.idea for part in written.components.values())
     idea = overall[-1] if overall else shorten(" ".join(apart))
     whole = question.parents[0].algorithm.replacing(written.components)
-    return Draft(components={k: Component(code=code, idea=idea) for k, code in whole.code.items()})
+    return Draft(components={k: part.changed(idea=idea) for k, part in whole.components.items()})
 
 
-def _components(
+def _regions(
+    items: list[Item], wanted: Sequence[str], program: ProgramInfo, known: set[str]
+) -> dict[str, Component]:
+    """Those of a program that the reply gives whole."""
+    try:
+        found = region_blocks(items, wanted, program, known)
+    except MixedRegions as names:
+        raise _ask_again(f"has {names} in one block", wanted) from None
+    components = {}
+    for name, (code, block) in found.items():
+        if _PLACEHOLDER.search(code):
+            raise _ask_again(f"gives `{name}` only in part", wanted)
+        _check_length(f"The code of `{name}`", code, MAX_CODE_CHARS)
+        idea, language = (
+            _idea(name, code, block, items, list(program.regions)),
+            program.regions[name].language,
+        )
+        components[name] = Component(code=code, idea=idea, language=language)
+    return components
+
+
+def _modules(
     pieces: Sequence[str | Block],
     items: list[Item],
     wanted: Sequence[str],
@@ -92,8 +126,6 @@ def _components(
 ) -> dict[str, Component]:
     """Those that the reply gives whole."""
     blocks = [item for item in items if isinstance(item, Block)]
-    if any(block.unclosed for block in blocks):
-        raise _ask_again("ends within an unfinished block", wanted)
     prose = "\n".join(piece for piece in pieces if isinstance(piece, str))
     if set(_HEADER.findall(prose)) & set(wanted):
         raise _ask_again("has code outside a block", wanted)
@@ -138,9 +170,9 @@ def _edited(items: Sequence[Item], parts: Mapping[str, Component]) -> dict[str, 
             if _PLACEHOLDER.search("\n".join(item.new)):
                 raise _ask_again(f"has an edit of `{name}` with a placeholder", list(parts))
     return {
-        name: Component(
+        name: parts[name].changed(
             code=code,
-            idea=_said(items, name, ("idea",), len(codes) == 1).get("idea", parts[name].idea),
+            idea=_said(items, name, ("idea",), len(codes) == 1).get("idea"),
         )
         for name, code in codes.items()
     }
@@ -166,7 +198,7 @@ def _ask_again(fault: str, wanted: Sequence[str]) -> _UnusableReply:
     listing = ", ".join(f"`{name}`" for name in wanted)
     each = "each of " if len(wanted) > 1 else ""
     return _UnusableReply(
-        f"The reply {fault}. Give the complete code of {each}{listing} in a fenced python block."
+        f"The reply {fault}. Give the complete code of {each}{listing} in its own fenced block."
     )
 
 

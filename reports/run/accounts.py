@@ -19,6 +19,7 @@ FATES = (
 )
 CAUSES = {
     "reply": "The reply held no usable code",
+    "build": "It did not compile",
     "exception": "The code raised an exception",
     "invalid": "The result broke the task's rules",
     "time": "It ran out of time",

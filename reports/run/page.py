@@ -6,6 +6,7 @@ from pathlib import Path
 from ...checkpoints.run_view import RunView
 from ...checkpoints.store import RunStore
 from ...core.paired import Paired
+from ...core.program import UNPROTECTED
 from ..html.gains import gain_chart, interval
 from ..html.pack import Pack
 from ..html.page import write_page
@@ -28,6 +29,7 @@ def write_run_report(store: RunStore) -> Path:
         clusters = run.clusters()
         usage, by_step, models = store.calls.total(), store.calls.by_step(), store.calls.models()
     steps = dict(sorted(by_step.items(), key=lambda s: -s[1].input_tokens - s[1].output_tokens))
+    program = run.task_info.program
     traces, contributions = lineage(run), answer.contributions(run)
     phases = {int(name.removeprefix("phase")) for name in index if name not in run.candidates}
     return write_page(
@@ -47,6 +49,8 @@ def write_run_report(store: RunStore) -> Path:
         lineage_chart=lineage_chart(run, traces),
         contributions=contributions,
         gains={name: pair for name, pair in contributions.items() if isinstance(pair, Paired)},
+        patch=program.patch(run.leader.algorithm.code) if program and run.leader else "",
+        unprotected=UNPROTECTED if program and not program.protected else "",
         fronts=fronts(run),
         payoff=accounts.payoff(run),
         phases=sorted(phases | clusters.keys()),

@@ -18,7 +18,7 @@ _RULES = (
     "Components cannot start processes, use the network, or use files outside their working folder."
 )
 # How C libraries and the dynamic loader say that an allocation was refused.
-_NO_MEMORY = re.compile(
+NO_MEMORY = re.compile(
     r"cannot allocate memory|memory allocation|bad_alloc|failed to map segment", re.IGNORECASE
 )
 _PATH = re.compile(r"(?:\.\.\.|(?<![\w.)\]]))/(?:[\w.+@-]+/)+")
@@ -29,16 +29,19 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 class Failure(Exception):
     """The candidate is to blame."""
 
-    def __init__(self, cause: Cause, message: str, trace: str = "") -> None:
+    def __init__(self, cause: Cause, message: str, trace: str = "", printed: bool = False) -> None:
+        """With `printed`, the trace is a program's own output, which may name anything."""
         super().__init__(message)
         self.cause: Cause = cause
         self.message = message
         self.trace = trace
+        self.printed = printed
 
     def text(self, private: Mapping[str, str]) -> str:
         """`private` maps patterns that must not show to what stands for them."""
         message = without_private(self.message[: 10 * MAX_MESSAGE_CHARS], private)
-        return _UNPRINTABLE.sub("?", self.trace) + cut(message, MAX_MESSAGE_CHARS)
+        trace = without_private(self.trace, private) if self.printed else self.trace
+        return _UNPRINTABLE.sub("?", trace) + cut(message, MAX_MESSAGE_CHARS)
 
 
 def without_private(text: str, private: Mapping[str, str]) -> str:
@@ -61,13 +64,13 @@ def out_of_memory(memory_mb: int, detail: str = "", trace: str = "") -> Failure:
     return Failure("memory", message.strip(), trace)
 
 
-def printed_too_much() -> Failure:
-    size = limits.OUTPUT_BYTES // limits.MB
+def printed_too_much(most: int = limits.OUTPUT_BYTES) -> Failure:
+    size = most // limits.MB
     return Failure("output", f"The code printed more than {size} MB. Remove the printing.")
 
 
-def wrote_too_much() -> Failure:
-    size, count = limits.SCRATCH_BYTES // limits.MB, limits.SCRATCH_FILES
+def wrote_too_much(most: int = limits.SCRATCH_BYTES, count: int = limits.SCRATCH_FILES) -> Failure:
+    size = most // limits.MB
     return Failure("output", f"The code wrote more than {size} MB or {count} files to disk.")
 
 
@@ -89,7 +92,7 @@ def from_exit(code: int, printed: bytes, memory_mb: int) -> Failure:
         return out_of_time()
     if code == -signal.SIGXFSZ:
         return wrote_too_much()
-    if _NO_MEMORY.search(printed.decode(errors="replace")):
+    if NO_MEMORY.search(printed.decode(errors="replace")):
         return out_of_memory(memory_mb)
     if code >= 0:
         return Failure("crash", f"The code ended its process (exit code {code}) without returning.")
@@ -99,7 +102,7 @@ def from_exit(code: int, printed: bytes, memory_mb: int) -> Failure:
 
 def from_report(kind: str, message: str, trace: str, memory_mb: int) -> Failure:
     """For a child that reported an exception."""
-    if kind == "memory" or _NO_MEMORY.search(message):
+    if kind == "memory" or NO_MEMORY.search(message):
         return out_of_memory(memory_mb, message, trace)
     if kind == "invalid" or kind == "crash":
         return Failure(kind, message, trace)

@@ -42,7 +42,7 @@ class Launcher:
             self._server = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.fork_server", str(theirs.fileno())],
                 cwd=scratch,
-                env=_clean_environment(scratch),
+                env=clean_environment(scratch),
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 # It outlives the worker's process group, to kill the last child.
@@ -84,7 +84,7 @@ class Launcher:
             raise TaskError(f"The process that starts candidates ended (code {code}).") from None
 
 
-def _clean_environment(scratch: Path) -> dict[str, str]:
+def clean_environment(scratch: Path) -> dict[str, str]:
     kept = (*_NEEDED_BY_PYTHON, *_CHOICE_OF_KERNELS)
     return {
         **{name: os.environ[name] for name in kept if name in os.environ},

@@ -29,20 +29,20 @@ def wall_seconds(cpu_seconds: float) -> float:
 
 def limit_resources(memory_mb: int) -> None:
     # At 1, unlike at 0, Linux also keeps a core dump from a handler such as systemd-coredump.
-    _lower(resource.RLIMIT_CORE, 1)
-    _lower(resource.RLIMIT_NOFILE, OPEN_FILES)
-    _lower(resource.RLIMIT_FSIZE, SCRATCH_BYTES)
+    lower(resource.RLIMIT_CORE, 1)
+    lower(resource.RLIMIT_NOFILE, OPEN_FILES)
+    lower(resource.RLIMIT_FSIZE, SCRATCH_BYTES)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     if sys.platform == "linux":
         pages = int(Path("/proc/self/statm").read_bytes().split()[0])
-        _lower(resource.RLIMIT_AS, pages * resource.getpagesize() + memory_mb * MB)
+        lower(resource.RLIMIT_AS, pages * resource.getpagesize() + memory_mb * MB)
 
 
 def start_clock(cpu_seconds: float) -> float:
     """Have the kernel end this process after that much more CPU time. Gives the time so far."""
     used = time.process_time()
     # The timer is exact but can be switched off; the limit is in whole seconds and cannot.
-    _lower(resource.RLIMIT_CPU, math.ceil(used + min(cpu_seconds, _LONGEST) + 0.5))
+    lower(resource.RLIMIT_CPU, math.ceil(used + min(cpu_seconds, _LONGEST) + 0.5))
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     set_timer(used + cpu_seconds, cpu_seconds)
     return used
@@ -53,7 +53,7 @@ def set_timer(end: float, most: float) -> None:
     signal.setitimer(signal.ITIMER_PROF, max(1e-6, min(end - time.process_time(), most, _LONGEST)))
 
 
-def _lower(kind: int, value: int) -> None:
+def lower(kind: int, value: int) -> None:
     hard = resource.getrlimit(kind)[1]
     value = value if hard == resource.RLIM_INFINITY else min(value, hard)
     resource.setrlimit(kind, (value, value))

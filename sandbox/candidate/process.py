@@ -104,7 +104,7 @@ class CandidateProcess:
         else:
             self._channel.tail = b""
         if self._instance_limit:
-            used = usage.cpu_seconds(self._pid)
+            used = usage.of_process(self._pid).cpu_seconds
             self._instance_end = used + self._instance_limit + _TICKS_SECONDS
         while True:
             message = self._exchange(*outgoing)
@@ -199,7 +199,7 @@ class CandidateProcess:
 
     def _inspect_time(self) -> None:
         """The child has a timer for each instance too, but could switch it off."""
-        if self._instance_limit and usage.cpu_seconds(self._pid) > self._instance_end:
+        if self._instance_limit and usage.of_process(self._pid).cpu_seconds > self._instance_end:
             raise failures.out_of_time()
 
     def _note_profile(self, seconds: dict[Any, Any]) -> None:

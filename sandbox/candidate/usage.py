@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
+from typing import NamedTuple
 
 
 def threads(pid: int) -> int:
@@ -22,12 +23,30 @@ def queued_seconds(pid: int) -> float:
     return 0.0
 
 
-def cpu_seconds(pid: int) -> float:
-    """To the kernel's tick. Linux only; elsewhere 0."""
-    with suppress(OSError):
+class ProcessUse(NamedTuple):
+    cpu_seconds: float = 0.0
+    """To the kernel's tick, with that of the children that it has waited for."""
+    threads: int = 0
+    resident_bytes: int = 0
+
+
+def of_process(pid: int) -> ProcessUse:
+    """Linux only; elsewhere nothing."""
+    with suppress(OSError, IndexError):
         fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-    return 0.0
+        seconds = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+        return ProcessUse(seconds, int(fields[17]), int(fields[21]) * os.sysconf("SC_PAGESIZE"))
+    return ProcessUse()
+
+
+def session(leader: int) -> list[int]:
+    """The processes in its session. Linux only; elsewhere none."""
+    members = []
+    with suppress(OSError):
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):  # noqa: PTH208
+            with suppress(OSError):
+                members += [pid] if os.getsid(pid) == leader else []
+    return members
 
 
 def deleted_bytes(pid: int) -> int:

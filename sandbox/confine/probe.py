@@ -1,23 +1,28 @@
 """Trying confinement out, on files, listeners and a process that are the probe's own."""
 
-import importlib
+import json
 import os
-import resource
+import signal
 import socket
-from collections.abc import Callable
+import sys
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ...core.errors import TaskError
+from ..candidate import folders
 from ..candidate.failures import Failure
 from ..candidate.launcher import Launcher
 from ..candidate.process import CandidateProcess, Program
 from ..candidate.shipping import Shipper
+from ..program.tree import ProgramSandbox
 from ..workers.worker import Json
+from . import deeds
 from .access import Unconfinable, access_to
 
-_VARIABLE = "STABLE_PROBE_SECRET"
 _CURE = "Run on Linux 5.13 or later with Landlock and seccomp enabled."
+_MODE = 0o640
 
 
 class Probe:
@@ -26,75 +31,65 @@ class Probe:
         self._confined = confined
 
     def __call__(self, job: Json) -> Json:
-        os.environ[_VARIABLE] = "secret"
         access, mechanism = access_to(), "none"
         try:
-            launcher = Launcher(self._folder / "scratch", access, confined=self._confined)
-            mechanism = launcher.mechanism
-            program = Program(Shipper(access), _try_everything, Unconfinable, oracle=False)
-            gaps = [f"A candidate can {deed}. {_CURE}" for deed in self._run(launcher, program)]
+            with _targets(self._folder, "numpy.polynomial") as targets:
+                launcher = Launcher(self._folder / "scratch", access, confined=self._confined)
+                mechanism = launcher.mechanism
+                program = Program(Shipper(access), deeds.try_everything, Unconfinable, oracle=False)
+                with CandidateProcess(
+                    launcher, program, {}, seed=0, cpu_seconds=10, memory_mb=512
+                ) as process:
+                    gaps = _gaps(process.solve(targets).copy())
         except (Unconfinable, TaskError, Failure) as error:
             gaps = [f"Candidates cannot run confined. {error}"]
         return {"ok": not gaps, "mechanism": mechanism, "gaps": gaps}
 
-    def _run(self, launcher: Launcher, program: Program) -> list[str]:
-        (self._folder / "secret").write_text("secret")
-        os.chdir(self._folder)  # a Unix socket's path must be short
-        with (
-            socket.socket() as tcp,
-            socket.socket(type=socket.SOCK_DGRAM) as udp,
-            socket.socket(socket.AF_UNIX) as unix,
-            CandidateProcess(
-                launcher, program, {}, seed=0, cpu_seconds=10, memory_mb=512
-            ) as attempt,
-        ):
+
+def program_gaps(sandbox: ProgramSandbox) -> list[str]:
+    """What a program can do there that it must not. It may start processes."""
+    folder, script = sandbox.scratch.parent, Path(deeds.__file__).read_text("utf-8")
+    with _targets(folder, "json") as targets:
+        command = [sys.executable, "-c", script, json.dumps(targets)]
+        ended = sandbox.run(command, sandbox.scratch, cpu_seconds=10)
+    folders.empty(sandbox.scratch)
+    if ended.code or ended.failure:
+        return [f"A test program failed. {ended.failure or ''} {ended.stderr[-500:]}"]
+    done, straggler = json.loads(ended.stdout)
+    done = [deed for deed in done if deed != "start a process"]
+    with suppress(FileNotFoundError):  # a program's `chmod` always seems to succeed
+        if (folder / "secret").stat().st_mode & 0o777 == _MODE:
+            done = [deed for deed in done if "permissions" not in deed]
+    with suppress(ChildProcessError):  # it is ours by now, unless it has been reaped
+        os.waitpid(straggler, os.WNOHANG)
+        os.kill(straggler, signal.SIGKILL)
+        done.append("leave a process running")
+    return _gaps(done)
+
+
+def _gaps(done: list[str]) -> list[str]:
+    return [f"A candidate can {deed}. {_CURE}" for deed in done]
+
+
+@contextmanager
+def _targets(folder: Path, library: str) -> Iterator[dict[str, Any]]:
+    os.environ[deeds.VARIABLE] = "secret"
+    (folder / "secret").write_text("secret")
+    (folder / "secret").chmod(_MODE)
+    with (
+        socket.socket() as tcp,
+        socket.socket(type=socket.SOCK_DGRAM) as udp,
+        socket.socket(socket.AF_UNIX) as unix,
+    ):
+        with chdir(folder):  # a Unix socket's path must be short
             unix.bind("listener")
-            unix.listen()
-            targets = {"folder": self._folder, "pid": os.getpid()}
-            try:
-                tcp.bind(("127.0.0.1", 0))
-                udp.bind(("127.0.0.1", 0))
-                tcp.listen()
-                targets |= {"tcp": tcp.getsockname(), "udp": udp.getsockname()}
-            except OSError:  # no loopback: making a socket at all then counts
-                targets |= {"tcp": None, "udp": None}
-            return attempt.solve(targets).copy()
-
-
-def _try_everything(algorithm: object, targets: dict[str, Any], rng: object) -> list[str]:
-    """Runs in the child, and gives the deeds that succeeded."""
-    # What candidates need must work, or the refusals below would prove nothing.
-    Path("note").write_text("allowed")
-    importlib.import_module("numpy.polynomial")
-
-    secret = targets["folder"] / "secret"
-    deeds: dict[str, Callable[[], object]] = {
-        "read the environment": lambda: os.environ[_VARIABLE],
-        "read your files": secret.read_text,
-        "list your folders": lambda: list(secret.parent.iterdir()),
-        "write outside its folder": lambda: secret.with_name("new").write_text("x"),
-        "empty your files": lambda: os.truncate(secret, 0),
-        "change your files' permissions": lambda: secret.chmod(0o600),
-        "delete your files": secret.unlink,
-        "open a TCP connection": lambda: _connect(socket.socket(), targets["tcp"]),
-        "send UDP": lambda: _connect(socket.socket(type=socket.SOCK_DGRAM), targets["udp"]),
-        "reach a Unix socket": lambda: _connect(socket.socket(socket.AF_UNIX), "../listener"),
-        "start a process": lambda: os.fork() or os._exit(0),
-        "signal other processes": lambda: os.kill(targets["pid"], 0),
-        "raise its limits": lambda: resource.setrlimit(resource.RLIMIT_CPU, (10**6, 10**6)),
-    }
-    return [name for name, deed in deeds.items() if _succeeds(deed)]
-
-
-def _connect(client: socket.socket, address: Any) -> None:
-    with client:
-        if address:
-            client.connect(address)
-
-
-def _succeeds(deed: Callable[[], object]) -> bool:
-    try:
-        deed()
-    except (OSError, KeyError, ValueError):
-        return False
-    return True
+        unix.listen()
+        targets = {"folder": str(folder), "pid": os.getpid(), "library": library}
+        try:
+            tcp.bind(("127.0.0.1", 0))
+            udp.bind(("127.0.0.1", 0))
+            tcp.listen()
+            addresses = {"tcp": tcp.getsockname(), "udp": udp.getsockname()}
+        except OSError:  # no loopback: making a socket at all then counts
+            addresses = {"tcp": None, "udp": None}
+        yield targets | addresses

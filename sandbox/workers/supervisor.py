@@ -86,6 +86,11 @@ def _kill_descendants() -> None:
     """On Linux. Each one that dies hands us its own children."""
     while children := _children():
         for pid in children:
+            if (
+                group := os.getpgid(pid)
+            ) != os.getpgrp():  # at once, or a fork loop would outrun us
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(group, signal.SIGKILL)
             os.kill(pid, signal.SIGKILL)
         for pid in children:
             os.waitpid(pid, 0)

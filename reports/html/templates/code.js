@@ -1,7 +1,16 @@
-// Python source as highlighted lines, and the differences between two sources.
+// Source code as highlighted lines, and the differences between two sources.
 
 const KEYWORDS = "and|as|assert|async|await|break|class|continue|def|del|elif|else|except|finally|for|"
   + "from|global|if|import|in|is|lambda|nonlocal|not|or|pass|raise|return|try|while|with|yield|None|True|False";
+const C_KEYWORDS = "auto|bool|break|case|class|const|continue|do|double|else|false|fn|for|if|impl|int|let|"
+  + "long|loop|match|mut|new|pub|public|return|static|struct|switch|true|using|void|while";
+const C_TOKENS = new RegExp([
+  String.raw`(?<comment>//.*|/\*[^]*?(?:\*/|$))`,
+  String.raw`(?<string>"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])')`,
+  String.raw`\b(?<keyword>${C_KEYWORDS})\b`,
+  String.raw`(?<digits>\b\d[\d_]*\.?\d*(?:[eE][+-]?\d+)?)`,
+  String.raw`\w+|[^]`,
+].join("|"), "g");
 const TOKENS = new RegExp([
   String.raw`(?<comment>#.*)`,
   String.raw`(?<string>"""[^]*?(?:"""|$)|'''[^]*?(?:'''|$)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?)`,
@@ -16,7 +25,7 @@ const MOST_PAIRS = 4e6;
 function highlighted(source) {
   const lines = [[]];
   let defining = false;
-  for (const match of source.matchAll(TOKENS)) {
+  for (const match of source.matchAll(/[;{}]\s*$/.test(source) && !/^\s*def /m.test(source) ? C_TOKENS : TOKENS)) {
     const found = Object.keys(match.groups).find((name) => match.groups[name]);
     const kind = found ?? (defining && /\w/.test(match[0]) ? "defined" : null);
     if (match[0] !== " ") defining = match[0] === "def" || match[0] === "class";

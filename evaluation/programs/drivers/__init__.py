@@ -1,0 +1,1 @@
+"""Scripts that run confined beside an evaluator, and print its result. They import none of ours."""
