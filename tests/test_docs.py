@@ -11,6 +11,7 @@ from stable_aad import api
 from stable_aad.api.settings import new_settings
 from stable_aad.cli.main import app
 from stable_aad.core.settings import Settings
+from stable_aad.tasks import ProgramTask
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -107,3 +108,17 @@ def test_links_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
+
+
+@pytest.mark.long
+def test_the_programs_page_runs_as_written(tmp_path):
+    (tmp_path / "solver").mkdir()
+    for code in blocks("programs", "python"):
+        (tmp_path / code.split()[1]).write_text(code)
+    script, path = "".join(blocks("programs", "sh")), f"{Path(sys.executable).parent}:/usr/bin:/bin"
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env={"PATH": path}, check=True)
+    assert "noise = 3.0" not in (tmp_path / "solver/split.py").read_text()
+
+
+def test_the_programs_page_has_every_field():
+    assert set(ProgramTask.__dataclass_fields__) <= set(re.findall(r"`(\w+)`", page("programs")))

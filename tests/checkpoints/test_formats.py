@@ -15,7 +15,13 @@ from stable_aad.checkpoints import records
 from stable_aad.checkpoints.schema import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parents[1] / "data" / "runs"
-TOYS = ["format-1", "format-1-finished.tar.xz", "format-1-eoh.tar.xz", "format-2.tar.xz"]
+TOYS = [
+    "format-1",
+    "format-1-finished.tar.xz",
+    "format-1-eoh.tar.xz",
+    "format-2.tar.xz",
+    "format-3.tar.xz",
+]
 RECORDING = Path(__file__).parents[2] / "examples" / "recording.tar.xz"
 
 

@@ -97,7 +97,7 @@ def test_no_prompt_names_an_instance(finished):
 
 def test_all_prompts_begin_with_the_task_so_that_providers_can_cache_it(prompts):
     everything = [prompt for group in prompts.values() for prompt in group]
-    task = everything[0][: everything[0].index("going over the time limit")]
+    task = everything[0][: everything[0].index("An exception on any instance")]
     assert all(prompt.startswith(task) for prompt in everything)
 
 

@@ -188,9 +188,8 @@ def test_a_wrong_return_value_is_explained(name, function, message):
 
 
 def test_only_feasible_points_of_the_result_score():
-    history = [
-        (None, (np.array([[0.0, 0], [0.55, 0.55], [0.1, 0.1]]), np.array([[1e-12], [0], [-1]])))
-    ]
+    answer = np.array([[0.0, 0], [0.55, 0.55], [0.1, 0.1]]), np.array([[1e-12], [0], [-1]])
+    history = [(np.zeros((3, MW5.n_var)), answer)]
     assert TASK.score(MW5, [0, 1], history) == pytest.approx(-0.25)
     assert str(TASK.score(MW5, [0], history)) == "0.0"
     assert TASK.sketch(MW5, [0, 1], history)["F"] == [[0.55, 0.55]]

@@ -216,7 +216,7 @@ def test_the_starters_run_on_any_shape_of_problem(make, problem):
 @both
 def test_given_corners_fix_the_scale_without_evaluations(make):
     task = make([Made(F=lambda x: 1 / 0, ideal_point=[-2, 0], reference_point=[2, 10])])
-    history = [(None, (np.array([[0.0, 5.0], [-9, 11]]), np.empty((2, 0))))]
+    history = [(np.zeros((2, 2)), (np.array([[0.0, 5.0], [-9, 11]]), np.empty((2, 0))))]
     assert task.score(only(task), [0, 1], history, **task.calibrate(only(task))) == -0.25
 
 

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from clusters import Cluster
+from programs import needs, write_program
 from scripted import SMALL, TOY, contents, flags, run_copy, sql, stable
 from task_files import algorithm, body, eventually, write_task
 
@@ -151,3 +152,18 @@ def test_a_run_cannot_bring_an_address_or_leave_to_run_unconfined(finished, tmp_
     sql(run, f"UPDATE settings SET value = {planted}")
     with api.open_run(run, listener=opened.append):
         assert (opened[0].settings.dask, opened[0].settings.unconfined) == (None, False)
+
+
+@needs("cc")
+def test_a_program_is_sent_without_its_secrets_and_is_built_on_the_workers(cluster, tmp_path):
+    source = (
+        '#include <stdio.h>\nint f() {\n    return 7;\n}\nint main() { int x; scanf("%d", &x);\n'
+    )
+    files = {
+        "main.c": source + 'printf("%d", x * f() + 100 * !!fopen(".env", "r")); }',
+        ".env": "A=1",
+    }
+    commands = {"build": "['cc', 'main.c']", "run": "['./a.out']", "components": "['main.c::f']"}
+    task = write_program(tmp_path, files, train="['one.txt', 'two.txt']", **commands)
+    result = api.evaluate(task, "start", dask=cluster.address)
+    assert result.by_instance == {"one": 7, "two": 14}
