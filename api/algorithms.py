@@ -36,7 +36,7 @@ def resolve(spec: str | Path, task_info: TaskInfo) -> Algorithm:
             )
         return Algorithm(components={name: algorithm.components[name] for name in task_info.names})
     if Path(spec).is_dir():
-        return read_folder(Path(spec), task_info)
+        return read_folder(Path(spec), task_info.names, task_info.program)
     hint = unknown("algorithm", str(spec), known)
     raise UsageError(f"{hint} It can also be a run, RUN:ID, or a folder of components.")
 
@@ -85,10 +85,12 @@ def run_candidate(folder: Path, name: str | None) -> Candidate:
     raise UsageError(f"{folder} has not finished, so it has no champion.{hint}")
 
 
-def read_folder(folder: Path, task_info: TaskInfo) -> Algorithm:
+def read_folder(
+    folder: Path, names: Iterable[str], program: ProgramInfo | None = None
+) -> Algorithm:
     files = {path.name.lower(): path for path in folder.iterdir()}
-    components, program = {}, task_info.program
-    for name in task_info.names:
+    components = {}
+    for name in names:
         file = _file_name(name, program)
         if (path := files.get(file.lower())) is None:
             raise UsageError(f"{folder} has no {file}. It needs one file for each component.")
@@ -97,8 +99,8 @@ def read_folder(folder: Path, task_info: TaskInfo) -> Algorithm:
                 text = source.read(2 * MAX_CODE_CHARS)
         except (OSError, SyntaxError, UnicodeDecodeError) as error:
             raise UsageError(f"Cannot read {path}: {error}") from None
-        region = Component(code=text, language=task_info.language(name))
-        components[name] = region if program else _component(text)
+        language = program and program.regions[name].language
+        components[name] = Component(code=text, language=language) if language else _component(text)
         if len(components[name].code) > MAX_CODE_CHARS:
             raise UsageError(f"{path} is over the limit of {MAX_CODE_CHARS:,} characters.")
     return Algorithm(components=components)

@@ -131,8 +131,8 @@ class _Tree:
         failure = failure or (failures.out_of_time() if seconds > self._cpu_limit else None)
         stdout, stderr = self._printed.values()
         lines = (line for line in stderr.splitlines(True) if not line.startswith(_JAVA_NOTICE))
-        texts = (text.decode(errors="replace") for text in (stdout, b"".join(lines)))
-        return Ended(self._leader.returncode, *texts, seconds, failure)
+        out, err = (text.decode(errors="replace") for text in (stdout, b"".join(lines)))
+        return Ended(self._leader.returncode, out, err, seconds, failure)
 
     def _wait(self, listeners: list[int]) -> None:
         """Until the first process ends, whatever it has left running."""
