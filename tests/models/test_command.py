@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import scripted
+from langgraph.runtime import Runtime
 from responders import ask, check, isolated, opened, refusal  # noqa: F401
 from scripted import SMALL, TOY, course, flags, run_copy, stable
 from task_files import eventually, processes_with
@@ -176,3 +177,22 @@ def test_the_printed_way_to_go_on_names_the_command(scripted_program):
     options = flags(**SMALL, model=scripted_program, token_limit=1)
     printed = stable("run", TOY, "--out=run", *options).stderr
     assert shlex.split(printed.splitlines()[-1])[-2:] == ["--model", scripted_program]
+
+
+@pytest.mark.long
+def test_studio_opens_its_run_again_with_the_command_in_the_environment(
+    scripted_program, monkeypatch
+):
+    from stable_aad.api import studio
+
+    def opened_by_studio():
+        form = studio.StudioSettings(task=str(TOY))
+        monkeypatch.setattr(studio, "get_runtime", lambda schema: Runtime(context=form))
+        with (opening := studio._open_thread("1", "a request")).resources:
+            return opening.context.settings(0).model
+
+    monkeypatch.setenv("STABLE_MODEL", scripted_program)
+    assert [opened_by_studio(), opened_by_studio()] == [scripted_program] * 2
+    monkeypatch.delenv("STABLE_MODEL")
+    with pytest.raises(UsageError, match="a stored run cannot start a program"):
+        opened_by_studio()
