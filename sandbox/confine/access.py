@@ -11,6 +11,8 @@ from pathlib import Path
 
 HIDDEN_MODULES = ("stable_aad", "pymoo.problems")
 """They hold the benchmark problems and their scores."""
+OWN_ENTRIES = ("maps", "stat", "statm", "status")
+"""Of a process in /proc. scikit-learn finds its thread pools there, and psutil its memory."""
 
 _SYSTEM = {
     "linux": (

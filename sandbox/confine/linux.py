@@ -14,7 +14,7 @@ from py_landlock import AccessFs, LandlockError, landlock_sys
 from py_landlock.abi import get_supported_fs, get_supported_net, get_supported_scope
 from py_landlock.prctl import set_no_new_privs
 
-from .access import Access, Unconfinable, module_folders
+from .access import OWN_ENTRIES, Access, Unconfinable, module_folders
 from .linked import linked_libraries
 from .system_calls import (
     ALLOW,
@@ -116,9 +116,11 @@ class LinuxJail:
         set_no_new_privs()
         header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
         check(libc.capset(header, (ctypes.c_uint32 * 6)()), "capset")
-        # scikit-learn finds its thread pools here. It stays open, or /proc may forget the rule.
-        with suppress(FileNotFoundError):
-            _add_rule(self._ruleset, os.open("/proc/self/maps", os.O_PATH), AccessFs.READ_FILE)
+        for name in OWN_ENTRIES:  # each stays open, or /proc may forget the rule
+            with suppress(FileNotFoundError):
+                _add_rule(
+                    self._ruleset, os.open(f"/proc/self/{name}", os.O_PATH), AccessFs.READ_FILE
+                )
         landlock_sys.restrict_self(self._ruleset, None)
         os.close(self._ruleset)
 

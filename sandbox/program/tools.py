@@ -16,7 +16,7 @@ _INSTALLED = ("lib", "lib64", "libexec", "include", "*-linux-gnu", "conf", "pyve
 _SYSTEM = """
     /bin /sbin /usr/bin /usr/sbin /usr/libexec /usr/include /usr/share /usr/local/bin
     /usr/local/include /usr/local/share /nix/store /etc/java* /etc/R /etc/localtime /etc/ld.so.conf*
-    /dev/zero /dev/random /proc/meminfo /proc/stat /proc/loadavg
+    /dev/zero /dev/random /proc/meminfo /proc/stat /proc/loadavg /etc/ssl/openssl.cnf
 """
 _COMPILERS_VARIABLES = ("CPATH", "LIBRARY_PATH", "JAVA_HOME", "RUSTUP_TOOLCHAIN")
 

@@ -18,7 +18,7 @@ from typing import IO, TYPE_CHECKING
 
 from ..candidate import failures, folders, limits, usage
 from ..candidate.failures import Failure
-from ..confine.access import Unconfinable, access_to
+from ..confine.access import OWN_ENTRIES, Unconfinable, access_to
 from . import tools
 
 if TYPE_CHECKING:
@@ -117,8 +117,10 @@ class _Tree:
             with ExitStack() as stack:
                 for fd in listeners:
                     stack.callback(os.close, fd)
-                with suppress(OSError, AttributeError):  # or /proc may forget its rule
-                    stack.callback(os.close, os.open(f"/proc/{self._leader.pid}/maps", os.O_PATH))
+                for name in OWN_ENTRIES:  # or /proc may forget their rules
+                    with suppress(OSError, AttributeError):
+                        entry = os.open(f"/proc/{self._leader.pid}/{name}", os.O_PATH)
+                        stack.callback(os.close, entry)
                 stack.callback(self._end)
                 self._wait(listeners)
             for fd in self._printed:
