@@ -6,6 +6,7 @@ import io
 import marshal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -119,9 +120,25 @@ class _Pickler(cloudpickle.Pickler):
             self._share_globals(obj)
         if isinstance(obj, _CACHED_FUNCTION) and obj.__module__ in shipper.by_value:
             return _cache_again, (obj.__wrapped__, obj.cache_parameters())
+        if str(type(obj).__module__).startswith("numba.") and (reduction := self._of_numba(obj)):
+            return reduction
         if isinstance(obj, functools.cached_property):  # in Python 3.11 it holds a lock
             return functools.cached_property, (obj.func,), {"attrname": obj.attrname}
         return super().reducer_override(obj)
+
+    def _of_numba(self, obj: Any) -> tuple[Any, ...] | None:
+        """numba's own pickler gives a kernel a copy of its globals, which `solve` cannot reach."""
+        kind, home = type(obj).__name__, sys.modules.get(obj.__module__)
+        if kind == "JitClassType" and obj.__module__ in self._shipper.by_value:
+            raise Unshippable(f"{obj.__name__} is a jitclass, so its module must be in `files`")
+        with suppress(AttributeError):
+            if kind == "_CustomPickled":  # without `cache`, which would read the kernel's file
+                states = {name: name != "cache" and value for name, value in obj.states.items()}
+                return type(obj), (obj.ctor, states)
+            name = obj.py_func.__name__
+            if home and vars(home).get(name) is obj and not self._goes_by_value(home):
+                return getattr, (home, name)
+        return None
 
     def _share_globals(self, function: FunctionType) -> None:
         """cloudpickle would give it a dict that is not its module's."""
