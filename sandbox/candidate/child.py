@@ -19,9 +19,9 @@ from .. import codec
 from ..channel import Channel
 from ..confine.access import is_hidden
 from ..seeding import candidate_rng, seed_everything
-from . import limits
+from . import kernels, limits
 from .profile import Profile
-from .unpacking import unpack
+from .unpacking import declared_values, unpack
 
 # Spares each child these imports: the first reads what is shipped, and components use the rest.
 _COMMON = ("cloudpickle", "bisect", "heapq", "statistics", "numpy.ma", "numpy.typing")
@@ -57,7 +57,7 @@ class _HiddenModules:
 def warm_up(preload: list[str]) -> None:
     for name in _COMMON:
         importlib.import_module(name)
-    sys.meta_path.insert(0, _HiddenModules)
+    sys.meta_path[:0] = [_HiddenModules, kernels.NumbaHook]
     for name in preload:
         importlib.import_module(name)
     warnings.simplefilter("ignore")
@@ -110,6 +110,7 @@ def _solve_all(channel: Channel, setup: _Setup) -> NoReturn:
     while True:
         limits.set_timer(started + setup.cpu_seconds, setup.instance_seconds)
         seed_everything(f"candidate {setup.seed}")
+        kernels.follow_seeding()
         algorithm = SimpleNamespace(**{name: _load(name, code) for name, code in compiled.items()})
         rng = candidate_rng(setup.seed)
         try:
@@ -118,6 +119,7 @@ def _solve_all(channel: Channel, setup: _Setup) -> NoReturn:
             raise _Unusable(str(error)).with_traceback(error.__traceback__) from None
         following = exchange("solution", solution, profile.seconds)
         del solve, instance, solution, algorithm  # or two sets of globals would be in memory
+        kernels.forget(declared_values())
         (solve, rejection), instance = unpack(setup.program, following)
 
 

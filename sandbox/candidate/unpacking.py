@@ -3,6 +3,7 @@
 import gc
 import pickle
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -43,6 +44,11 @@ def rebuild(name: str, parent: ModuleType | None, details: dict[str, Any]) -> Mo
         if parent:
             setattr(parent, name.rpartition(".")[2], module)
     return _rebuilt[name]
+
+
+def declared_values() -> Iterator[Any]:
+    """The globals of the modules that last from one instance to the next."""
+    return (value for names in _declared.values() for value in names.values())
 
 
 def _forget() -> None:
