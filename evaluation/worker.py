@@ -41,6 +41,7 @@ from .programs.builds import Builds
 from .programs.process import ProgramProcess
 from .scoring import InstanceRun
 from .validation import component_name
+from .warm_up import WarmUp
 
 
 class TaskWorker:
@@ -67,6 +68,7 @@ class TaskWorker:
             self._program = Program(shipper, task.solve, InvalidSolution, task.oracle is not None)
         except Unshippable as error:
             raise UsageError(f"`solve` cannot be sent to a candidate's process: {error}.") from None
+        self._warm_up = WarmUp(loaded, self._program, memory_mb)
         (folder / "work").mkdir()
         folders.link(folder / "work", loaded.files)
         os.chdir(folder / "work")
@@ -126,7 +128,7 @@ class TaskWorker:
                 self._access,
                 confined=self._confined,
                 files=self._loaded.files,
-                preload=self._task.preload,
+                preload=self._warm_up.preload,
             )
         except Unconfinable as error:
             raise TaskError(f"Candidates cannot run confined. {error}") from None
@@ -165,7 +167,7 @@ class TaskWorker:
             )
         return CandidateProcess(
             self._launcher,
-            self._program,
+            self._warm_up.program(self._launcher, job.time_limit, self._watch),
             job.code,
             seed=job.seed,
             cpu_seconds=seconds,
