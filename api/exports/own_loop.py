@@ -49,21 +49,22 @@ class Detached:
     def write(self, runtime: Path) -> None:
         """The loop, and the files that running its top level reads or imports."""
         loop = _without_us(self._source, "It")
-        (runtime / "loop.py").write_text(loop, encoding="utf-8")
+        (file := runtime / "loop.py").write_text(loop, encoding="utf-8")
         self._originals = self._unload()
         module = sys.modules["exported_loop"] = ModuleType("exported_loop")
         module.__file__ = str(self._folder / ".loop")
         seed_everything("loading")
         with self._reading("Apart from the rest of its file, it fails.") as reads:
-            exec(compile(self._source, "loop.py", "exec", dont_inherit=True), vars(module))
+            # Under the name of a real file, which numba's `cache=True` asks for.
+            exec(compile(self._source, file, "exec", dont_inherit=True), vars(module))
         for path, name in reads.files.items():
             (target := runtime / "files" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, target)
             if is_python(path):
-                with tokenize.open(path) as file:
-                    text = file.read()
+                with tokenize.open(path) as opened:
+                    text = opened.read()
                 if (changed := _without_us(text, name)) != text:
-                    target.write_text(changed, encoding=file.encoding)
+                    target.write_text(changed, encoding=opened.encoding)
 
     def verify(self, runtime: Path) -> None:
         """Load the package's loop, away from the task, and compare the values that it uses."""
@@ -82,6 +83,8 @@ class Detached:
         for original, copy in pairs:
             for name in sorted(self._mentioned & original.keys() & copy.keys()):
                 self._compare(name, original[name], copy[name], runtime / "files")
+        for cache in list(runtime.rglob("__pycache__")):  # numba's, even with bytecode turned off
+            shutil.rmtree(cache)
 
     def _compare(self, name: str, original: Any, copy: Any, files: Path) -> None:
         if _contents(original, self._folder) != _contents(copy, files):
@@ -155,6 +158,9 @@ def _contents(value: Any, folder: Path) -> bytes | None:
                 return ["path"]
             if isinstance(obj, FunctionType):
                 return [obj.__defaults__, obj.__kwdefaults__]
+            if type(obj).__module__.startswith("numba.") and callable(obj):
+                # A kernel's own pickle has a random id.
+                return [function] if (function := inspect.unwrap(obj)) is not obj else None
             return ["code"] if isinstance(obj, type | ModuleType) else None
 
     pickler = Pickler(file := io.BytesIO())
