@@ -1,12 +1,14 @@
 """A user's program as a search knows it: the regions to design, and the files around them."""
 
+import ast
 import difflib
 import os
 import re
 from collections.abc import Iterator, Mapping
 
 from .algorithm import Value
-from .code.languages import language_of
+from .code.languages import PYTHON, language_of
+from .code.syntax import parse
 
 BOM = "\ufeff"
 UNPROTECTED = (
@@ -83,12 +85,17 @@ class ProgramInfo(Value):
         return unindented(own if own.strip() else "".join(marker))[1]
 
     def _indented(self, name: str, code: str) -> str:
-        """Lines that stood outside the margin, such as those of a long string, stay there."""
+        """Lines that stood outside the margin, and the new lines of a long string, get none."""
         old, margin = self._lines(name), self._margin(name)
         flush = {line.rstrip("\r\n") for line in old if not line.startswith(margin)} | {""}
         text = self.files[self.regions[name].file]
         newline = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
-        new = [line if line in flush else margin + line for line in code.strip("\n").split("\n")]
+        code, carried = code.strip("\n"), set(self.start(name).split("\n"))
+        strings = _within_strings(code) if margin and self.regions[name].language == PYTHON else ()
+        new = [
+            line if line in flush or (at in strings and line not in carried) else margin + line
+            for at, line in enumerate(code.split("\n"), 1)
+        ]
         blank = [not line.strip() for line in old] + [False]
         before = blank.index(False)
         after = [*blank[-2::-1], False].index(False) if before < len(old) else 0
@@ -107,6 +114,16 @@ def unindented(code: str) -> tuple[str, str]:
     indents = [line[: len(line) - len(line.lstrip())] for line in lines if line.strip()]
     margin = os.path.commonprefix([*filter(None, indents)]) if indents and indents[0] else ""  # noqa: RUF071
     return "".join(f"{line.removeprefix(margin)}\n" for line in lines), margin
+
+
+def _within_strings(code: str) -> set[int]:
+    """The lines, from 1, that begin inside a string that is no docstring."""
+    nodes = list(ast.walk(parse(code) or ast.Module([], [])))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    strings = (
+        n for n in nodes if isinstance(n, ast.Constant | ast.JoinedStr) and n not in docstrings
+    )
+    return {at for n in strings for at in range(n.lineno + 1, (n.end_lineno or 0) + 1)}
 
 
 def _diff(file: str, old: str, new: str) -> Iterator[str]:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from types import CodeType
 from typing import Any
 
+from ..core.code.syntax import parse
 from ..core.errors import UsageError
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -39,6 +40,12 @@ def source_of(function: Callable[..., Any], name: str | None = None) -> str:
 def outline_of(function: Callable[..., Any]) -> str:
     """The function with its imports, helpers and single numbers. It leaves all other data out."""
     return _joined(_statements(function, None, _is_code))
+
+
+def without_data(source: str) -> str:
+    """A module's imports, functions, classes and single numbers."""
+    tree, lines = parse(source) or ast.Module([], []), source.split("\n")
+    return _joined([_analyse(_text(node, tree, lines)) for node in tree.body if _is_code(node)])
 
 
 def _is_code(node: ast.stmt) -> bool:

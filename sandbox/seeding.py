@@ -1,6 +1,7 @@
 """Making code that takes its randomness from global state repeatable."""
 
 import random
+import sys
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,10 @@ def seed_everything(key: str) -> None:
     random.seed = vars(random)["_inst"].seed
     random.seed()
     np.random.seed(entropy.getrandbits(32))
+    if numba := sys.modules.get("numba._helperlib"):  # its kernels have generators of their own
+        own = random.Random(f"numba {key}")
+        for state in (numba.rnd_get_np_state_ptr(), numba.rnd_get_py_state_ptr()):
+            numba.rnd_seed(state, own.getrandbits(32))
 
 
 def candidate_rng(seed: int) -> np.random.Generator:

@@ -54,7 +54,8 @@ async def has_moved(stored: Measurement, measure: Callable[[], Awaitable[Measure
     means = []
     for _ in range(_TRIES):
         again = await measure()
-        if not difference(stored, again):
+        # A limit that was lowered, or a busy machine, is no change of the task.
+        if not difference(stored, again) or again.cause in ("time", "memory"):
             return False
         means += [fmean(again.scores)] if again.scores else []
         if len(means) > 1 and min(means) <= fmean(stored.scores) <= max(means) > min(means):

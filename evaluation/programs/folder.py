@@ -10,9 +10,11 @@ from ...core.errors import UsageError
 MOST_BYTES = 200_000_000
 MOST_FILES = 5000
 
-_LEFT_OUT = re.compile(r"\..*|__pycache__|.*\.(env|pem|key|log|patch|diff|orig|rej)", re.I)
-_NOT_THE_PROGRAM = ("pyvenv.cfg", "conda-meta", "run.sqlite*", "CACHEDIR.TAG")
-"""What marks a folder as an environment, a run, or a tool's cache."""
+_LEFT_OUT = re.compile(
+    r"\..*|__pycache__|CMakeCache.txt|CMakeFiles|.*\.(env|pem|key|log|patch|diff|orig|rej)", re.I
+)
+_NOT_THE_PROGRAM = ("pyvenv.cfg", "conda-meta", "run.sqlite*", "CACHEDIR.TAG", "CMakeCache.txt")
+"""What marks a folder as an environment, a run, a cache, or a build that cannot move."""
 
 
 def listing(folder: Path, is_private: Callable[[Path], bool]) -> list[str]:

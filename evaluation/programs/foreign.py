@@ -120,12 +120,16 @@ def _in_script(path: Path) -> str | None:
                 | ast.keyword(arg=name, value=value)
             ) if not (isinstance(value, ast.Name) and value.id == name):
                 values[name] = value
-    value = values.get("task_sys_msg")
-    value = values.get(value.id) if isinstance(value, ast.Name) else value
-    parts = (
-        node.value for node in (ast.walk(value) if value else ()) if isinstance(node, ast.Constant)
-    )
-    return "".join(part for part in parts if isinstance(part, str))
+
+    def text(node: ast.AST | None) -> str:
+        """Each variable is put in once, so that this ends."""
+        if isinstance(node, ast.Name):
+            return text(values.pop(node.id, None))
+        if isinstance(node, ast.Constant):
+            return str(node.value)
+        return "".join(map(text, ast.iter_child_nodes(node))) if node else ""
+
+    return text(values.pop("task_sys_msg", None))
 
 
 def _score(instance: str, stdout: str) -> Score:

@@ -86,6 +86,8 @@ def _command(name: str, words: object, folder: Path) -> list[str]:
         example = shlex.split(words) if isinstance(words, str) else ["make"]
         raise UsageError(f"`{name}` runs with no shell, so it is a list of words: {example}.")
     command = [str(word).replace(f"{folder}/", "./") for word in words or ()]
+    if operator := next((word for word in command if word in ("&&", "|", "<", ">", ";")), None):
+        raise UsageError(f"`{name}` runs with no shell. For {operator}, write ['sh', '-c', '...'].")
     known = (INSTANCE, SEED) if name == "run" else ()
     for word in command:
         if (stranger := re.fullmatch(r"(?:[\w-]+=)?(\{\w+\})", word)) and stranger[1] not in known:

@@ -147,8 +147,8 @@ def _in_braces(source: str, language: str) -> Iterator[tuple[str, int, int]]:
             blocks.append((name, line, is_function))
         elif word == "}" and blocks:
             path = ".".join(name for name, _, _ in blocks if name)
-            _, line, is_function = blocks.pop()
-            if is_function and not any(within for _, _, within in blocks):
+            name, line, _ = blocks.pop()
+            if name and not any(within for _, _, within in blocks):
                 yield path, line, source.count("\n", 0, token.start()) + 1
         heading = []
 

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from ...core.code.languages import TEXT, language_of
+from ...core.code.languages import PYTHON, TEXT, language_of
+from ..source import without_data
 from .project import Project
 from .regions import MOST_FILE_BYTES
 
@@ -51,13 +52,31 @@ class Sources:
     def used(self) -> dict[str, str]:
         """The files that those with regions import or include, shortest first, while they fit."""
         own = self._project.program.files
-        words = set().union(*(self._uses.get(file, ()) for file in own))
-        files = [file for file in self.texts if file not in own and _stems([file]) & words]
+        files = {file for user in own for file in self._used_by(user)} - own.keys()
+        texts = {
+            f: without_data(self.texts[f]) if language_of(f) == PYTHON else self.texts[f]
+            for f in files
+        }
         chosen, room = {}, USED_CHARS
-        for file in sorted(files, key=lambda file: len(self.texts[file])):
-            if (room := room - len(self.texts[file])) >= 0:
-                chosen[file] = self.texts[file]
+        for file in sorted(files, key=lambda file: (len(texts[file]), file)):
+            if texts[file] and (room := room - len(texts[file])) >= 0:
+                chosen[file] = texts[file]
         return chosen
+
+    def _used_by(self, user: str) -> list[str]:
+        """Beside it, or in folders that it names. Unlike `dependents`, this errs towards fewer."""
+        words, home = self._uses.get(user, set()), PurePosixPath(user).parent
+        kin = (
+            file
+            for file in self.texts
+            if (language_of(file) == PYTHON) == (language_of(user) == PYTHON)
+        )
+        named = [PurePosixPath(file) for file in kin if _stems([file]) & words]
+        beside = [path for path in named if path.parent == home]
+        elsewhere = (path for path in named if set(path.parent.parts) <= words | {"include", "src"})
+        return list(
+            map(str, [*beside, *(p for p in elsewhere if p.stem not in {b.stem for b in beside})])
+        )
 
 
 def _stems(files: Iterable[str]) -> set[str]:

@@ -13,6 +13,7 @@ from ...core.program import ProgramInfo
 from ...core.questions import Draft, Rewrite
 from .blocks import DEF, split
 from .edits import Edit
+from .functions import OutsideRegions
 from .modules import defined, docstring, imported, is_misnamed, own_part, redefined
 from .notes import Block, Note, annotate, shorten
 from .regions import MixedRegions, region_blocks
@@ -104,6 +105,8 @@ def _regions(
         found = region_blocks(items, wanted, program, known)
     except MixedRegions as names:
         raise _ask_again(f"has {names} in one block", wanted) from None
+    except OutsideRegions as name:
+        raise _ask_again(f"changes `{name}`, which is fixed code", wanted) from None
     components = {}
     for name, (code, block) in found.items():
         if _PLACEHOLDER.search(code):

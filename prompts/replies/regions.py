@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from ...core.code.syntax import code_digest
 from ...core.program import END, START, ProgramInfo, unindented
 from .edits import Edit
+from .functions import functions_in
 from .notes import Block, Note
 
 _MARKED = re.compile(rf"^.*{START}(?:[ \t:]+(\w+))?.*\n((?:.*\n)*?).*{END}", re.M)
@@ -34,8 +35,12 @@ def region_blocks(
     for item in items:
         if isinstance(item, Note):
             heading = item.component if item.label == "heading" else heading
+            # "And for pick:", after the block that the heading announced.
+            named = set(re.findall(r"\w+", item.lines[-1])) & set(anchors) if item.lines else set()
+            if heading and versions[heading] and len(named) == 1 and item.lines[-1].endswith(":"):
+                (heading,) = named
         elif not isinstance(item, Edit):
-            for marked, code in _parts(item.code, list(program.regions)):
+            for marked, code in _parts(item.code, program):
                 own = _defined(code)
                 defining = [name for name in anchors if anchors[name] and anchors[name] <= own]
                 alone = wanted[0] if len(wanted) == 1 else None
@@ -44,7 +49,9 @@ def region_blocks(
                         if name in defining or len(others) > 1:
                             raise MixedRegions(" and ".join(f"`{each}`" for each in defining))
                         name = others[0]
-                    versions[name].append((code, item))
+                    # A function's region that lacked it would leave a base class's to run.
+                    if name not in anchors[name] or re.search(rf"^(?=\S).*\b{name}\b", code, re.M):
+                        versions[name].append((code, item))
 
     def best(name: str) -> tuple[str, Block]:
         language = program.regions[name].language
@@ -58,14 +65,16 @@ def region_blocks(
     return {name: best(name) for name in wanted if versions[name]}
 
 
-def _parts(code: str, names: Sequence[str]) -> Iterator[tuple[str | None, str]]:
+def _parts(code: str, program: ProgramInfo) -> Iterator[tuple[str | None, str]]:
     """Of a whole file, only what its markers enclose. All of its regions come in their order."""
+    names = list(program.regions)
     marked = _MARKED.findall(code) if code.count(START) == code.count(END) else []
     for at, (name, text) in enumerate(marked):
         by_order = names[at] if len(marked) == len(names) else None
         yield name if name in names else by_order, unindented(text)[0]
     if not marked and (text := _ONE_MARKER.sub("", code)).strip():
-        yield None, unindented(text)[0]
+        text = unindented(text)[0]
+        yield from functions_in(text, program).items() or [(None, text)]
 
 
 def _defined(code: str) -> set[str]:

@@ -148,3 +148,12 @@ def test_the_built_in_tasks_explain_a_score_and_keep_the_points_behind_it(tmp_pa
     problem, X = get_problem("mw3"), np.array(entry["solution"]["X"])
     F, G = problem.evaluate(X, return_values_of=["F", "G"])
     assert -hypervolume(F, problem.front_max, G) == pytest.approx(entry["score"]) == result.fitness
+
+
+def test_a_lower_time_limit_is_not_taken_for_a_change_of_the_task(tmp_path):
+    start = f"ComponentSpec('f(x)', 'It.', {BURN + 'f = lambda x: burn(0.1) or 9'!r})"
+    task, small = write_task(tmp_path, components=f"[{start}]"), {"repeats": 1, "audit": "off"}
+    run = api.run(task, tmp_path / "run", model="offline", evaluations=1, **small).folder
+    assert (
+        api.resume(run, evaluations=2, instance_time_limit=0.01, until="trial").status == "paused"
+    )

@@ -59,7 +59,7 @@ CASCADE = """
 """
 SHINKA = {
     "initial.py": PROGRAM,
-    "run_evo.py": "message = ('Guess '\n  'it.')\nconfig = EvolutionConfig(task_sys_msg=message)\n",
+    "run_evo.py": "A = 'ss '\nmessage = 'Gue' + A + 'it' + '.'\nconfig = EvolutionConfig(task_sys_msg=message)\n",
     "evaluate.py": """
     import argparse, json, pathlib, runpy
 
@@ -69,6 +69,7 @@ SHINKA = {
     given = parser.parse_args()
     x = runpy.run_path(given.program_path)["guess"]()
     metrics = {"combined_score": -abs(x - 3), "public": {"x": x}, "private": {"HIDDEN": 1}, "text_feedback": "Go higher."}
+    print(metrics)
     (given.results_dir / "metrics.json").write_text(json.dumps(metrics))
     (given.results_dir / "correct.json").write_text(json.dumps({"correct": x > 0, "error": "Negative."}))
     """,
@@ -143,3 +144,9 @@ def test_a_folder_of_neither_tool_or_with_broken_settings_is_refused(tmp_path):
     with pytest.raises(api.UsageError, match="not valid YAML, at line 2") as refusal:
         describe(write_files(tmp_path, OPENEVOLVE | {"config.yaml": "a: b\n  api_key: sk-1: 2"}))
     assert "sk-1" not in str(refusal.value)
+
+
+def test_an_exception_with_no_message_is_a_failure_and_no_score_of_zero(tmp_path):
+    evaluator = "def evaluate(path):\n    return {'combined_score': 0.0, 'error': ''}"
+    folder = write_files(tmp_path, {"initial_program.py": guess(0), "evaluator.py": evaluator})
+    assert "no message" in api.evaluate(folder, "start", repeats=1).error

@@ -90,6 +90,7 @@ def test_a_whole_file_keeps_its_byte_order_mark(tmp_path):
         (f"# {START}\n# {START}\n# {END}\n", {"components": "[]"}, "line 2: .* the one of line 1"),
         (SCRIPT, {"run": "'python main.py'"}, r"list of words: \['python', 'main.py'\]"),
         (SCRIPT, {"run": "['python', '{instanse}']"}, "Did you mean '{instance}'"),
+        (SCRIPT, {"build": "['a', '&&', 'b']"}, "For &&, write"),
         (SCRIPT, {"train": "['onne.txt']"}, "Did you mean 'one.txt'"),
         (SCRIPT, {"folder": "'solvers'"}, "Did you mean 'solver'"),
         (SCRIPT, {"score": "lambda stdout: 1"}, r"score\(instance_path, stdout\)"),
@@ -109,7 +110,12 @@ def test_a_folder_over_the_limit_is_refused_without_being_read(tmp_path):
 
 
 def test_the_model_reads_the_code_around_a_region_and_what_that_imports(tmp_path):
-    files = {"main.py": f"import used\n{SCRIPT}", "used.py": "A = 1\n", "other.py": "B = 2\n"}
+    files = {
+        "main.py": f"import used\n{SCRIPT}",
+        "used.py": "A = 1\nKEY = 'x'\n",
+        "deploy/used.py": "B = 2\n",
+        "other.py": "C = 3\n",
+    }
     context = describe(write_program(tmp_path, files)).context
     assert context == {
         "used.py": "A = 1\n",

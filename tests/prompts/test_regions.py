@@ -54,7 +54,7 @@ def test_each_region_gets_its_own_code(form):
 
 
 def test_one_wanted_region_needs_no_heading_and_another_is_not_taken_for_it():
-    assert read(fenced("x += 1;\n"), ["pick"]).components["pick"].code == "x += 1;\n"
+    assert read(fenced(PICK), ["pick"]).components["pick"].code == PICK
     assert not read(fenced(KEEP), ["pick"]).components
 
 
@@ -69,3 +69,58 @@ def test_one_wanted_region_needs_no_heading_and_another_is_not_taken_for_it():
 )
 def test_a_reply_that_would_give_a_wrong_program_is_asked_for_again(text, problem):
     assert problem in read(text).problem
+
+
+def test_a_block_goes_to_the_region_that_the_words_before_it_name():
+    statements = PROGRAM.model_copy(update={"files": {"a.cpp": "a;\nb;\nc;\nd;\ne;\nf;\n"}})
+    text = "## pick\n" + fenced("x = 1;\n") + "And for the keep region:\n" + fenced("y = 2;\n")
+    draft = read_draft(text, list(OLD), list(OLD), [], statements)
+    assert Algorithm(components=draft.components).code == {"pick": "x = 1;\n", "keep": "y = 2;\n"}
+
+
+FILE = """import os
+
+def first(x):
+    return x
+
+class Search(Base):
+    def other(self):
+        return 1
+
+    def order(self):
+        return 2
+"""
+METHODS = ProgramInfo(
+    files={"a.py": FILE},
+    regions={
+        "first": Region(file="a.py", first=2, end=4),
+        "order": Region(file="a.py", first=9, end=11),
+    },
+)
+
+
+def methods(code):
+    return read_draft(f"## order\n```python\n{code}```", ["order"], ["first", "order"], [], METHODS)
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["class Search(Base):\n    def order(self):\n        return 3\n", FILE.replace("2", "3")],
+)
+def test_a_method_is_taken_out_of_its_class_or_its_file(code):
+    assert methods(code).components["order"].code == "def order(self):\n    return 3\n"
+
+
+def test_a_method_brings_its_new_helper_and_may_not_change_or_lose_other_code():
+    helped = (
+        FILE.replace("return 2", "return self.more()") + "\n    def more(self):\n        return 4\n"
+    )
+    assert "\ndef more(self):" in methods(helped).components["order"].code
+    assert "changes `other`, which is fixed" in methods(FILE.replace("1", "5")).problem
+    assert not methods("def ordered(self):\n    return 3\n").components
+
+
+def test_a_new_line_of_a_long_string_is_not_indented():
+    code = 'def order(self):\n    """Two\n    lines."""\n    return """a\nb"""\n'
+    text = METHODS.spliced({"first": METHODS.start("first"), "order": code})["a.py"]
+    assert text.endswith('        lines."""\n        return """a\nb"""\n')

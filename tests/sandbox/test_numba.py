@@ -337,3 +337,11 @@ def test_the_export_agrees(tmp_path):
             9.5,
             11,
         ]
+
+
+@pytest.mark.long
+def test_a_kernels_random_numbers_follow_the_seed(tmp_path):
+    code = "import numba, numpy as np\nf = numba.njit(lambda x: np.random.random())"
+    with Running(write_task(tmp_path, preload="['numba']")) as running:
+        first, again, other = (running.measure(code, seed=seed).scores for seed in (1, 1, 2))
+    assert first == again != other

@@ -110,6 +110,8 @@ def _report(found: EvaluationResult, features: Collection[str]) -> dict[str, Any
         **found.artifacts,
     }
     error = texts.pop("error", None) if score == 0 else None
+    if error == "" and not any(numbers.values()):  # as from a bare `assert`
+        error = "The evaluator met an exception that has no message."
     room = _FEEDBACK_CHARS // max(len(texts), 1)
     shown = {
         k: v.decode(errors="replace") if isinstance(v, bytes) else str(v) for k, v in texts.items()

@@ -12,10 +12,13 @@ def main(evaluator: str, candidate: str, *_: str) -> None:
     """Its `private` metrics go no further than here."""
     results = Path(tempfile.mkdtemp())
     arguments = ["--program_path", Path(candidate).absolute(), "--results_dir", results]
-    code = subprocess.run([sys.executable, evaluator, *arguments], stdout=sys.stderr).returncode
+    command = [sys.executable, evaluator, *arguments]
+    ended = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     verdict, metrics = _read(results / "correct.json"), _read(results / "metrics.json")
+    if not metrics.get("private"):  # evaluators often print all of their metrics
+        sys.stderr.buffer.write(ended.stdout[-10_000:])
     if not verdict:
-        sys.exit(code or "The evaluator wrote no correct.json.")
+        sys.exit(ended.returncode or "The evaluator wrote no correct.json.")
     wrong = verdict.get("error") or "The evaluator found the program incorrect."
     public, feedback = metrics.get("public"), metrics.get("text_feedback") or ""
     report = {
