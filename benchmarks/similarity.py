@@ -9,7 +9,7 @@ from statistics import fmean
 
 import codebleu.codebleu
 
-from stable_aad.core.code.codebleu_features import PYTHON
+from stable_aad.core.code.codebleu_features import grammar
 from stable_aad.core.code.similarity import similarity_matrix
 from stable_aad.core.code.syntax import normalise
 
@@ -29,7 +29,7 @@ def measure(folder: Path, quick: bool) -> Iterator[Figure]:
     ours = time.process_time() - began
 
     # The package cannot load this version of the grammar by itself.
-    codebleu.codebleu.__dict__["get_tree_sitter_language"] = lambda _: PYTHON
+    codebleu.codebleu.__dict__["get_tree_sitter_language"] = grammar
     texts = [normalise(program) for program in programs]
     pairs = list(combinations(range(len(texts)), 2))
     began = time.process_time()

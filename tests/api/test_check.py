@@ -69,7 +69,7 @@ def test_every_mistake_of_a_task_is_reported(tmp_path):
     assert "picky fails on the training instances (two)" in failed and "1 / (x - 2)" in failed
     assert "slow fails on the training instances:" in failed and "IndexError" in failed
     assert "fine fails on the held-out instances (odd)" in failed
-    assert "not repeatable" in failed
+    assert "not repeatable" in said(result, "note")
     assert "must call `f` as a model is told, f(x) -> y" in failed
     assert "`g` was never called" in said(result, "warning")
 
@@ -111,6 +111,7 @@ task = make_task(train=[Wall(0.5), Wall(2)], holdout=[Wall(2)], evaluations=40, 
 """
 
 
+@pytest.mark.long
 def test_a_box_that_was_fixed_from_infeasible_points_is_a_warning(tmp_path):
     (tmp_path / "walls.py").write_text(WALLS)
     result = api.check(tmp_path / "walls.py")

@@ -217,6 +217,7 @@ problems = {"a": Read("a.txt", **BOX), "b": Read("b.txt", **BOX)}
 """
 
 
+@pytest.mark.long
 def test_problems_whose_data_has_changed_are_run_again_and_a_grown_log_costs_nothing(tmp_path):
     own = tmp_path / "own.py"
     own.write_text(READERS)
@@ -227,6 +228,7 @@ def test_problems_whose_data_has_changed_are_run_again_and_a_grown_log_costs_not
         assert (counts[0], [cell.mean for cell in result.cells]) == (kept, [value, 0.25])
 
 
+@pytest.mark.long
 def test_problems_that_change_in_no_file_are_run_again(tmp_path, monkeypatch):
     own = tmp_path / "own.py"
     own.write_text(

@@ -30,6 +30,7 @@ def test_each_instance_has_the_best_solution_of_any_run_of_any_candidate(finishe
         api.export_solutions(finished.folder, tmp_path / "a.json")
 
 
+@pytest.mark.long
 def test_a_fork_has_those_of_its_past_and_a_changed_task_gets_its_own(tmp_path):
     run = tmp_path / "run"
     search(run, task=toy_copy(tmp_path), evaluations=10, audit="off")

@@ -32,6 +32,7 @@ def test_a_second_writer_is_refused_and_readers_work(tmp_path):
     assert api.show(tmp_path / "run").status == "paused"
 
 
+@pytest.mark.long
 def test_a_run_moves_with_its_task_or_is_told_where_that_is(tmp_path, finished):
     search(tmp_path / "a" / "run", task=toy_copy(tmp_path / "a"), until="upper")
     (tmp_path / "a").rename(tmp_path / "b #1?")
@@ -118,6 +119,7 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(tmp_path, finished):
     assert course(api.resume(tmp_path / "run", model=ScriptedModel())) == course(finished.summary)
 
 
+@pytest.mark.long
 def test_a_run_whose_folder_is_renamed_while_it_works_ends_in_the_new_one(tmp_path, finished):
     def rename(event):
         if getattr(event, "node", "") == "lower" and (tmp_path / "old").exists():

@@ -75,6 +75,7 @@ def test_a_context_that_cannot_be_sent_is_refused(tmp_path, context, words):
         describe(write_task(tmp_path, context=context))
 
 
+@pytest.mark.long
 def test_a_new_context_is_no_change_of_the_task_and_is_sent_from_then_on(tmp_path):
     run, prompts = tmp_path / "run", []
     search(run, task=toy_copy(tmp_path), method="stable-plus", evaluations=4, audit="off", tuning=0)

@@ -141,7 +141,9 @@ def test_mistakes_are_told_in_the_users_terms(tmp_path, fields, words):
         files = declared_files(task, tmp_path, [tmp_path / "mine.py"])
         splits = {"train": [], "holdout": []}
         description.describe(
-            SimpleNamespace(task=task, folder=tmp_path, files=files, sources=[], splits=splits)
+            SimpleNamespace(
+                task=task, folder=tmp_path, files=files, sources=[], splits=splits, project=None
+            )
         )
 
 

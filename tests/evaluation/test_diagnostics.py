@@ -98,6 +98,7 @@ def test_one_instance_cannot_use_the_time_of_the_others(tmp_path, first):
         assert running.measure(code.format(first, "0.4 * (x == 2)")).cause == "time"
 
 
+@pytest.mark.long
 def test_a_limit_relative_to_the_start_holds_designs_and_spares_the_start(tmp_path):
     from scripted import search
 
@@ -150,6 +151,7 @@ def test_the_built_in_tasks_explain_a_score_and_keep_the_points_behind_it(tmp_pa
     assert -hypervolume(F, problem.front_max, G) == pytest.approx(entry["score"]) == result.fitness
 
 
+@pytest.mark.long
 def test_a_lower_time_limit_is_not_taken_for_a_change_of_the_task(tmp_path):
     start = f"ComponentSpec('f(x)', 'It.', {BURN + 'f = lambda x: burn(0.1) or 9'!r})"
     task, small = write_task(tmp_path, components=f"[{start}]"), {"repeats": 1, "audit": "off"}

@@ -102,6 +102,7 @@ def test_an_openevolve_folder_is_scored_as_that_tool_scores_it(tmp_path):
         ("cascade_evaluation: false", 2, "train", -1),
     ],
 )
+@pytest.mark.long
 def test_a_cascade_stops_under_its_thresholds(tmp_path, config, value, split, score):
     files = {
         "initial_program.py": guess(0),
@@ -115,6 +116,7 @@ def test_a_cascade_stops_under_its_thresholds(tmp_path, config, value, split, sc
 
 
 @needs("patch")
+@pytest.mark.long
 def test_a_shinka_folder_runs_to_a_patch_and_keeps_its_private_metrics(tmp_path):
     folder, prompts = write_files(tmp_path / "guessing", SHINKA), []
 

@@ -168,6 +168,7 @@ def test_the_offline_designer_tunes_a_program_in_another_language(tmp_path, tool
     assert fitness[0] == 0.5 and len(set(fitness)) == 5
 
 
+@pytest.mark.long
 def test_check_finds_a_region_that_the_program_never_uses(tmp_path):
     task = write_program(
         tmp_path,
@@ -178,6 +179,7 @@ def test_check_finds_a_region_that_the_program_never_uses(tmp_path):
     assert "nonsense in `g`" in failure
 
 
+@pytest.mark.long
 def test_a_new_file_is_no_change_but_an_edit_is_and_the_patch_stays_that_of_the_run(tmp_path):
     run, model = (
         tmp_path / "run",

@@ -94,6 +94,7 @@ def test_a_first_design_keeps_the_starting_component_that_it_leaves_out(tmp_path
     assert written.algorithm.differences(start.algorithm) == ["shift"] and not written.repairs
 
 
+@pytest.mark.long
 def test_a_hint_holds_from_its_phase_and_the_past_replays_with_its_own(tmp_path):
     prompts, run = [], tmp_path / "run"
     model, small = ScriptedModel(answer=recorded(prompts)), {"method": "greedy", "audit": "off"}

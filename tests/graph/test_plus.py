@@ -81,6 +81,7 @@ def test_luck_on_the_shared_seeds_does_not_unseat_the_incumbent(tmp_path):
     assert api.resume(summary.folder, model="offline", audit="quick").champion.id == "A4"
 
 
+@pytest.mark.long
 def test_a_failure_on_a_fresh_seed_is_repaired_within_one_evaluation(tmp_path):
     from stable_aad.sandbox.seeding import candidate_rng
 
@@ -91,6 +92,7 @@ def test_a_failure_on_a_fresh_seed_is_repaired_within_one_evaluation(tmp_path):
     assert summary.evaluations.used == 3 and api.replay(summary.folder).matches
 
 
+@pytest.mark.long
 def test_a_stall_asks_for_new_ideas_and_a_losers_printing_comes_back(tmp_path):
     _, rows, prompts = plus(tmp_path, 12, A3="print('probe says 42'); return 1")
     operators = [row.operator for row in rows.values()]
@@ -156,6 +158,7 @@ def unbroken(tmp_path_factory):
     return search(folder / "run", task=toy_copy(folder), evaluations=12, tuning=0.6, **PLUS)
 
 
+@pytest.mark.long
 def test_calls_go_to_code_alone_and_the_levels_take_turns(unbroken):
     assert set(unbroken.model.by_step) <= {"improve", "repair"}
     levels = [level for (_, level), _ in groupby((r.phase, r.level) for r in unbroken.candidates)]
@@ -163,6 +166,7 @@ def test_calls_go_to_code_alone_and_the_levels_take_turns(unbroken):
     assert unbroken.candidates[-1].operator == "tune" and unbroken.evaluations.used == 12
 
 
+@pytest.mark.long
 def test_a_run_stopped_within_tuning_goes_on_as_if_it_had_not(unbroken, tmp_path):
     task = unbroken.folder.parent / "toy.py"
     run = search(
@@ -198,6 +202,7 @@ def test_a_fork_repeats_the_run_takes_an_algorithm_and_survives_a_changed_task(u
     assert all(row.fitness >= 10 for row in summary.candidates if row.fitness)
 
 
+@pytest.mark.long
 def test_greedy_always_improves_the_best_so_far(tmp_path):
     summary = search(
         tmp_path / "run",

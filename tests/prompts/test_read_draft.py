@@ -151,7 +151,7 @@ UNCLEAR = {
 def test_a_reply_whose_code_is_unclear_is_asked_for_again(form):
     draft = read_draft(UNCLEAR[form], ["pick"], NAMES)
     assert draft.components == {}
-    assert "`pick` in a fenced python block" in draft.problem
+    assert "`pick` in its own fenced block" in draft.problem
 
 
 @pytest.mark.parametrize(
@@ -283,7 +283,7 @@ def test_a_renamed_function_needs_a_heading_unless_one_component_is_wanted():
 def test_a_reply_without_code_says_what_is_missing(text):
     draft = read_draft(text, ["pick"], NAMES)
     assert draft.components == {}
-    assert "`pick` in a fenced python block" in draft.problem
+    assert "`pick` in its own fenced block" in draft.problem
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,7 @@ def test_a_paused_run_replays_as_far_as_its_record_goes_without_its_task(tmp_pat
 
 
 @pytest.mark.parametrize("until", [None, "audit", "evaluate", "upper"])
+@pytest.mark.long
 def test_a_run_that_gets_a_larger_budget_goes_on_is_audited_and_replays(tmp_path, until):
     first = search(tmp_path / "run", evaluations=7, until=until)
     summary = api.resume(tmp_path / "run", model=ScriptedModel(), evaluations=12)

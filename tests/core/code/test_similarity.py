@@ -17,7 +17,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stable_aad.core.code.codebleu_features import PYTHON, features
+from stable_aad.core.code.codebleu_features import features, grammar
 from stable_aad.core.code.similarity import similarity, similarity_matrix, structure_matrix
 from stable_aad.core.code.syntax import normalise
 
@@ -44,7 +44,7 @@ PROGRAMS = [
 @pytest.fixture
 def upstream(monkeypatch):
     """The package's own scores in both directions, with the grammar that we load."""
-    monkeypatch.setattr(codebleu.codebleu, "get_tree_sitter_language", lambda _: PYTHON)
+    monkeypatch.setattr(codebleu.codebleu, "get_tree_sitter_language", grammar)
     return lambda a, b: [
         codebleu.calc_codebleu([normalise(x)], [normalise(y)], "python")
         for x, y in [(a, b), (b, a)]
