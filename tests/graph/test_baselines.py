@@ -23,6 +23,8 @@ from stable_aad.models.offline.designer import answer_by_rules
 from stable_aad.nodes.events import NodeRan
 from stable_aad.prompts.rendering import renderings
 
+pytestmark = pytest.mark.long
+
 BUDGETS = {"eoh": 12, "partevo": 27, "sample": 12}
 each_method = pytest.mark.parametrize("method", BUDGETS)
 

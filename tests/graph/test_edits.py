@@ -6,6 +6,8 @@ from scripted import SMALL, TOY, course, sql
 
 from stable_aad import api
 
+pytestmark = pytest.mark.long
+
 THREAD = {"configurable": {"thread_id": "1"}}
 OPTIONS = SMALL | {"model": "offline", "evaluations": 8, "audit": "off", "method": "stable-fitness"}
 

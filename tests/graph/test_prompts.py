@@ -14,6 +14,8 @@ from stable_aad.prompts.rendering import render
 
 TASK = """
 from stable_aad.tasks.constrained.task import make_task
+
+pytestmark = pytest.mark.long
 task = make_task(evaluations=300, holdout=["mw1"])
 """
 CODE = {
