@@ -232,11 +232,13 @@ def _calls(
         ("repair", end.repaired * offspring, code, code / n),
         *method.forecast(work),
     ]
-    header, calls = estimate_tokens(task_info.description) + _INSTRUCTIONS, []
+    header = estimate_tokens(task_info.description + (settings.hint or "")) + _INSTRUCTIONS
+    context, calls = estimate_tokens("".join(task_info.context.values())), []
     for step, number, shown, asked in steps:
         if (model := settings.for_step(step)).model != OFFLINE:
             reply = asked + end.prose + (end.thinking if model.thinking else 0)
-            calls.append(_Calls(step, number, number * (header + shown), number * reply))
+            prompt = header + shown + (context if asked or step == "critique" else 0)
+            calls.append(_Calls(step, number, number * prompt, number * reply))
     return calls
 
 

@@ -36,6 +36,9 @@ class Builds:
         assert loaded.project
         self._project, self._sources = loaded.project, Sources(loaded.project)
         self._first_instance = loaded.splits["trial"][0][1]
+        paths = {name: {path for _, path in split} for name, split in loaded.splits.items()}
+        self._held_out = paths["holdout"] - paths["train"] - paths["trial"]
+        """Where these lie in the program's folder, they are there only for their own runs."""
         self._folder, self._built = folder, OrderedDict[str, Failure | None]()
         commands = (command[0] for command in (self._project.build, self._project.run) if command)
         programs = [name for name in commands if name.startswith("/") or "/" not in name]
@@ -58,7 +61,7 @@ class Builds:
             gaps = [str(error)]
         if gaps:
             raise TaskError(f"A program cannot run confined on this machine. {' '.join(gaps)}")
-        self._scratch = self.sandbox.scratch
+        self._scratch, self._program = self.sandbox.scratch, self.sandbox.scratch / "program"
         self.sandbox.environment["NUMBA_CACHE_DIR"] = str(self._scratch / "numba")
 
     def check_out(self, code: Mapping[str, str]) -> None:
@@ -79,12 +82,15 @@ class Builds:
 
     def run(self, instance: Path | str, seed: int, cpu_seconds: float) -> Ended:
         """The program gets a copy of an instance's file, under the same name."""
-        command, given = self._project.run, str(instance)
-        if isinstance(instance, Path) and any(INSTANCE in word for word in command):
-            given = str(self._put(instance))
-            stdin = None
-        else:
-            stdin = instance if isinstance(instance, Path) else None
+        command, given, stdin = self._project.run, str(instance), None
+        if isinstance(instance, Path):
+            if any(INSTANCE in word for word in command):
+                shutil.rmtree(self._scratch / "instance", ignore_errors=True)  # the one before
+                given = str(self._put(instance, self._scratch / "instance" / instance.name))
+            else:
+                stdin = instance
+            if instance in self._held_out and instance.is_relative_to(self._project.folder):
+                self._put(instance, self._program / instance.relative_to(self._project.folder))
         words = [word.replace(SEED, str(seed)).replace(INSTANCE, given) for word in command]
         return self._execute(words, cpu_seconds, stdin)
 
@@ -93,20 +99,18 @@ class Builds:
 
     def relative(self, text: str) -> str:
         """With the program's paths as they are within its folder."""
-        return text.replace(f"{self._scratch}/program/./", "").replace(
-            f"{self._scratch}/program/", ""
-        )
+        return text.replace(f"{self._program}/./", "").replace(f"{self._program}/", "")
 
     @cached_property
     def _start_failure(self) -> Failure | None:
         """Even a build that fails may have done work that others can go on from."""
         self.clear()
         for file in self._project.files:
-            self._parents(target := self._scratch / "program" / file)
-            shutil.copy2(self._project.folder / file, target)
-            target.chmod(target.stat().st_mode & 0o700 | 0o600)
+            if (source := self._project.folder / file) not in self._held_out:
+                shutil.copy2(source, target := _with_folder(self._program / file))
+                target.chmod(target.stat().st_mode & 0o700 | 0o600)
         for file, data in self._project.added.items():
-            (self._scratch / "program" / file).write_bytes(data)
+            (self._program / file).write_bytes(data)
         self._touch(self._project.program.files)  # the folder may hold an older build of them
         self._save("start")
         return self._finish("start")
@@ -114,10 +118,8 @@ class Builds:
     def _build(self, name: str, changed: Mapping[str, str]) -> Failure | None:
         self._restore("start")
         for file, text in changed.items():
-            self._parents(
-                target := self._scratch / "program" / self._project.written_to.get(file, file)
-            )
-            target.write_bytes(text.encode(errors="replace"))
+            target = self._program / self._project.written_to.get(file, file)
+            _with_folder(target).write_bytes(text.encode(errors="replace"))
         self._touch(changed)
         return self._finish(name)
 
@@ -126,7 +128,7 @@ class Builds:
         now = time.time_ns()
         for file in self._sources.dependents(changed):
             with suppress(FileNotFoundError):
-                os.utime(self._scratch / "program" / file, ns=(now, now))
+                os.utime(self._program / file, ns=(now, now))
             for cached in self._scratch.glob(f"numba/*/{Path(file).stem}.*"):
                 cached.unlink()
 
@@ -172,28 +174,22 @@ class Builds:
         self, command: Sequence[str], cpu_seconds: float, stdin: Path | None = None
     ) -> Ended:
         try:
-            return self.sandbox.run(command, self._scratch / "program", cpu_seconds, stdin)
+            return self.sandbox.run(command, self._program, cpu_seconds, stdin)
         except OSError as error:
-            hint = " It must be executable, and TMPDIR must allow that." * isinstance(
-                error, PermissionError
-            )
-            raise Failure(
-                "crash", f"{command[0]} cannot be started: {error.strerror}.{hint}"
-            ) from None
+            cure = " It must be executable, and TMPDIR must allow that."
+            cause = f"{command[0]} cannot be started: {error.strerror}."
+            raise Failure("crash", cause + cure * isinstance(error, PermissionError)) from None
 
-    def _put(self, instance: Path) -> Path:
-        target = self._scratch / "instance" / instance.name
+    def _put(self, instance: Path, target: Path) -> Path:
+        if instance.stat().st_size > SCRATCH_BYTES // 2:
+            raise TaskError(f"The instance {instance.name} is over the limit of 256 MB.")
         try:
-            folders.empty(target.parent)
-            if instance.stat().st_size > SCRATCH_BYTES // 2:
-                raise TaskError(f"The instance {instance.name} is over the limit of 256 MB.")
-            with target.open("xb") as copy, instance.open("rb") as original:
-                shutil.copyfileobj(original, copy)
-        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+            target.unlink(missing_ok=True)
+            return shutil.copyfile(instance, _with_folder(target))
+        except (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
             raise Failure(
-                "output", f"The code spoilt its instance's folder: {error.strerror}."
+                "output", f"The code spoilt an instance's place: {error.strerror}."
             ) from None
-        return target
 
     def _save(self, name: str) -> None:
         folders.empty(self._folder / name)
@@ -207,9 +203,10 @@ class Builds:
         self.clear()
         _copy(self._folder / name, self._scratch)
 
-    @staticmethod
-    def _parents(file: Path) -> None:
-        file.parent.mkdir(parents=True, exist_ok=True)
+
+def _with_folder(file: Path) -> Path:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    return file
 
 
 def _copy(source: Path, target: Path) -> None:

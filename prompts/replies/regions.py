@@ -54,10 +54,8 @@ def region_blocks(
                         versions[name].append((code, item))
 
     def best(name: str) -> tuple[str, Block]:
-        language = program.regions[name].language
-        new = [v for v in versions[name] if code_digest(v[0], language) not in known] or versions[
-            name
-        ]
+        language, given = program.regions[name].language, versions[name]
+        new = [v for v in given if code_digest(v[0], language) not in known] or given
         kept = {id(v): len(anchors[name] & _defined(v[0])) for v in new}
         new = [v for v in new if kept[id(v)] == max(kept.values())]
         return [v for v in new if len(v[0]) >= _LEAST_SHARE * max(len(v[0]) for v in new)][-1]

@@ -12,7 +12,7 @@ _USUAL = (
     "cc c++ gcc g++ clang clang++ gfortran make cmake rustc cargo java javac go node julia Rscript"
 )
 """A Makefile or an evaluator may start these, though no command names them."""
-_INSTALLED = ("lib", "lib64", "libexec", "include", "*-linux-gnu", "conf", "pyvenv.cfg")
+_INSTALLED = ("lib", "lib64", "libexec", "include", "*-linux-gnu", "conf/security", "pyvenv.cfg")
 _SYSTEM = """
     /bin /sbin /usr/bin /usr/sbin /usr/libexec /usr/include /usr/share /usr/local/bin
     /usr/local/include /usr/local/share /nix/store /etc/java* /etc/R /etc/localtime /etc/ld.so.conf*

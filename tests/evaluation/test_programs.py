@@ -255,3 +255,15 @@ def test_every_method_designs_a_programs_functions_and_methods(tmp_path, method)
     )
     assert summary.champion.fitness < 25 and api.replay(summary.folder).matches
     assert ("lower" in {row.level for row in summary.candidates}) == method.startswith("stable")
+
+
+def test_a_held_out_instance_in_the_folder_is_there_only_for_its_own_run(tmp_path):
+    files = {"main.py": "import os\nprint(len(os.listdir('data')))\n", "data/a": "", "data/b": ""}
+    fields = {
+        "components": "['main.py']",
+        "train": "['solver/data/a']",
+        "holdout": "['solver/data/b']",
+    }
+    with Running(write_program(tmp_path, files, **fields)) as running:
+        counts = [running.measure(variant(running), split).scores for split in ("holdout", "train")]
+    assert counts == [(2,), (1,)]
