@@ -20,9 +20,13 @@ export PREREQUISITES
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/package-installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c "$$PREREQUISITES"
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	touch $@
+
+.venv/installed: .venv/package-installed
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[test]"
 	touch $@
 
@@ -30,7 +34,7 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[lint]"
 	touch $@
 
-demo: install
+demo: .venv/package-installed
 	$(BIN)/stable run examples/tsp.py --method stable-plus --model offline --population 2 --evaluations 12 --repeats 2
 
 test: install
