@@ -173,10 +173,11 @@ class Runner:
         if isinstance(source, str):
             require_unambiguous(choice.given.partition("@")[0], self._base)
         if isinstance(source, str) and source in COMPETITORS:
-            code, code_hash = source, COMPETITORS[source].code_hash
+            code, competitor = source, COMPETITORS[source]
+            code_hash, reconstruction = competitor.code_hash, competitor.reconstruction
         else:
             code = resolve(source, self._base)
-            code_hash = code.code_hash
+            code_hash, reconstruction = code.code_hash, None
         self._load(population)
         entrant = Entrant(
             name=choice.name,
@@ -184,6 +185,7 @@ class Runner:
             code_hash=code_hash,
             population=population,
             trained_on=choice.trained_on,
+            reconstruction=reconstruction,
         )
         return entrant, code
 

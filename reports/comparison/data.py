@@ -46,6 +46,13 @@ class Entrant(Value):
     population: int
     trained_on: tuple[str, ...] | None
     """The problems that its search scored it on; None if that is not known."""
+    reconstruction: str | None = None
+    """For a published algorithm of which part had to be inferred, a sentence that says which."""
+
+    @property
+    def label(self) -> str:
+        """Its name wherever a reader sees it."""
+        return f"{self.name} (reconstruction)" if self.reconstruction else self.name
 
 
 class Outcome(Value):
@@ -99,6 +106,9 @@ class Comparison(Value):
 
     def cell(self, algorithm: str, problem: str) -> Cell:
         return next(c for c in self.cells if (c.algorithm, c.problem) == (algorithm, problem))
+
+    def label(self, algorithm: str) -> str:
+        return next(entrant.label for entrant in self.algorithms if entrant.name == algorithm)
 
     @classmethod
     def load(cls, folder: Path) -> Self:

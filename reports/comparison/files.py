@@ -58,7 +58,7 @@ def summary_csv(comparison: Comparison) -> str:
         ["problem", "algorithm", "origin", "indicator", *_SUMMARY, "against_first"]
     ]
     for cell in comparison.cells:
-        start = [cell.problem, cell.algorithm, "measured", indicator]
+        start = [cell.problem, comparison.label(cell.algorithm), "measured", indicator]
         verdict = _VERDICTS.get(cell.mark or "")
         rows.append([*start, *(getattr(cell, name) for name in _SUMMARY), verdict])
     for figure in comparison.published:
@@ -69,7 +69,7 @@ def summary_csv(comparison: Comparison) -> str:
 
 def runs_csv(comparison: Comparison) -> str:
     rows = (
-        [cell.problem, cell.algorithm, run.seed, run.status, run.value]
+        [cell.problem, comparison.label(cell.algorithm), run.seed, run.status, run.value]
         for cell in comparison.cells
         for run in cell.outcomes
     )

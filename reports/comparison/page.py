@@ -27,23 +27,24 @@ def write_comparison_report(folder: Path) -> Path:
 
 
 def headline(comparison: Comparison) -> str:
-    first, problems = comparison.algorithms[0].name, plural(len(comparison.problems), "problem")
+    first, problems = comparison.algorithms[0], plural(len(comparison.problems), "problem")
     if len(comparison.algorithms) == 1:
-        return f"{first} on {problems}"
+        return f"{first.label} on {problems}"
     if len(comparison.totals) == 1:
         ((other, marks),) = comparison.totals.items()
         better, worse = marks.get("-", 0), marks.get("+", 0)
-        return f"{first} beats {other} on {better} of {problems}, and loses on {worse}"
-    best = sum(cell.best for cell in comparison.cells if cell.algorithm == first)
-    return f"{first} has the best result on {best} of {problems}"
+        rival = comparison.label(other)
+        return f"{first.label} beats {rival} on {better} of {problems}, and loses on {worse}"
+    best = sum(cell.best for cell in comparison.cells if cell.algorithm == first.name)
+    return f"{first.label} has the best result on {best} of {problems}"
 
 
 def sentences(comparison: Comparison) -> list[str]:
     """From the first algorithm's side. The table's marks are from each other column's."""
     first = comparison.algorithms[0].name
     found = [
-        f"Against {other}: better on {marks.get('-', 0)}, worse on {marks.get('+', 0)}, and no"
-        f" difference shown on {marks.get('=', 0)}."
+        f"Against {comparison.label(other)}: better on {marks.get('-', 0)}, worse on"
+        f" {marks.get('+', 0)}, and no difference shown on {marks.get('=', 0)}."
         for other, marks in comparison.totals.items()
     ]
     if not found and len(comparison.algorithms) > 1:
@@ -76,7 +77,7 @@ def _distribution(comparison: Comparison, problem: str) -> tuple[Chart | None, s
     maximize = comparison.protocol.maximize
     label = f"{'Hypervolume' if maximize else 'IGD+'} ({direction(maximize)})"
     focus = without_outliers([run[0] for run in runs], [median[0] for median in medians])
-    names = [cell.algorithm for cell in cells]
+    names = [entrant.label for entrant in comparison.algorithms]
     drawn = chart(problem, layers, {"label": label, "focus": focus}, {"names": names})
     unscored = [f"{n} of {c.algorithm}" for c in cells if (n := c.infeasible + c.failed)]
     remark = f"Runs with no score: {', '.join(unscored)}." if unscored else ""

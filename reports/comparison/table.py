@@ -46,7 +46,7 @@ def measured(comparison: Comparison) -> list[Column]:
         if comparison.totals:
             counts = comparison.totals.get(algorithm.name, {}).values()
             entries.append(TableEntry("/".join(map(str, counts))))
-        columns.append(Column(algorithm.name, entries))
+        columns.append(Column(algorithm.label, entries))
     return columns
 
 
@@ -73,6 +73,7 @@ def notes(comparison: Comparison) -> list[str]:
         )
     elif len(comparison.algorithms) > 1:
         lines.append(f"Nothing was tested: that takes at least {LEAST_RUNS} runs.")
+    lines += dict.fromkeys(a.reconstruction for a in comparison.algorithms if a.reconstruction)
     if any(cell.trained for cell in cells):
         lines.append("* marks a problem that the algorithm was trained on.")
     if unknown := [a.name for a in comparison.algorithms if a.trained_on is None]:

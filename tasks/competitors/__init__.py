@@ -17,6 +17,8 @@ class Competitor:
     """As `module:name` in this package."""
     tasks: tuple[str, ...]
     library: str
+    reconstruction: str | None = None
+    """If part of it had to be inferred, a sentence that says which. Every report shows it."""
 
     @property
     def code_hash(self) -> str:
