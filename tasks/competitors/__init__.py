@@ -32,4 +32,5 @@ COMPETITORS = {
     "k-rvea": Competitor("krvea:solve", ("surrogate",), "scikit-learn"),
     "nsga2": Competitor("genetic:nsga2", ("constrained", "surrogate"), "pymoo"),
     "c-taea": Competitor("genetic:c_taea", ("constrained", "surrogate"), "pymoo"),
+    "theta-dea-cpbi": Competitor("theta_dea_cpbi:solve", ("constrained",), "numpy"),
 }
