@@ -33,4 +33,11 @@ COMPETITORS = {
     "nsga2": Competitor("genetic:nsga2", ("constrained", "surrogate"), "pymoo"),
     "c-taea": Competitor("genetic:c_taea", ("constrained", "surrogate"), "pymoo"),
     "theta-dea-cpbi": Competitor("theta_dea_cpbi:solve", ("constrained",), "numpy"),
+    "ship": Competitor(
+        "ship:solve",
+        ("constrained",),
+        "numpy",
+        reconstruction="Our ShiP is partly a reconstruction: its penalty follows second-hand"
+        " accounts, and the NSGA-II around it is inferred. Its authors' program may do better.",
+    ),
 }
