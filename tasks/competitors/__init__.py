@@ -40,4 +40,5 @@ COMPETITORS = {
         reconstruction="Our ShiP is partly a reconstruction: its penalty follows second-hand"
         " accounts, and the NSGA-II around it is inferred. Its authors' program may do better.",
     ),
+    "drlos-emcmo": Competitor("drlos_emcmo:solve", ("constrained",), "numpy"),
 }
