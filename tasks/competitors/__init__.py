@@ -41,4 +41,5 @@ COMPETITORS = {
         " accounts, and the NSGA-II around it is inferred. Its authors' program may do better.",
     ),
     "drlos-emcmo": Competitor("drlos_emcmo:solve", ("constrained",), "numpy"),
+    "dvcea": Competitor("dvcea:solve", ("constrained",), "scikit-learn"),
 }
