@@ -54,7 +54,7 @@ def normalised(F: np.ndarray) -> np.ndarray:
     if np.linalg.matrix_rank(extremes) < len(axes):
         return F
     plane = np.linalg.solve(extremes, np.ones(len(axes)))
-    return F * plane if (plane > 0).all() else F
+    return F * plane if (plane >= 0).all() else F
 
 
 def levels(F: np.ndarray, vectors: np.ndarray) -> np.ndarray:
