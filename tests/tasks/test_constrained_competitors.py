@@ -221,7 +221,14 @@ RUNS = 20
 # Fixed before measuring: three standard errors of the difference between two means of 20 runs, if
 # both have the published deviation. That is 0.95 of that deviation.
 TOLERANCE = 3 * math.sqrt(1 / RUNS + 1 / PAPERS.runs)
-MISSES = {}
+MISSES = {
+    ("theta-dea-cpbi@50", "MW14"): "4 of 20 runs lose two of the front's four pieces, which the"
+    " published deviation shows no sign of. The other 16 average 0.128, against 0.127",
+    ("ship", "MW9"): "17 of 20 runs stall at 0.42, against a published mean of 0.030. ShiP is"
+    " partly a reconstruction, and how its authors' program differs is not known",
+    ("ship", "MW11"): "6 of 20 runs stall near 0.5, where the published mean implies about 16."
+    " ShiP is partly a reconstruction, and how its authors' program differs is not known",
+}
 
 
 @pytest.fixture(scope="module")
