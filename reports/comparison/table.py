@@ -91,7 +91,10 @@ def notes(comparison: Comparison) -> list[str]:
     if comparison.published:
         lines.append(f'Published columns were not rerun or tested. They are from "{PAPER}".')
         if comparison.protocol.task == "constrained":
-            lines.append("The published CCMO column matches our CCMO at population 50, not 100.")
+            lines.append(
+                "The published CCMO column matches our CCMO at population 50, not 100. Those of"
+                " theta-DEA-CPBI, DRLOS-EMCMO and DVCEA also fit a population of 50."
+            )
         if any(problem.startswith("CTP") for problem in comparison.problems):
             lines.append("The paper does not define its CTP problems; ours are a reconstruction.")
     return lines
