@@ -1,4 +1,4 @@
-"""Universal Kriging with a linear trend and a Gaussian correlation, as K-RVEA uses it."""
+"""Universal Kriging with a linear trend and a Gaussian correlation, as in K-RVEA and DISK."""
 
 import math
 from collections.abc import Callable
@@ -38,18 +38,25 @@ class Kriging:
         if math.isinf(self._cost(self.theta)):  # too smooth for the points that were added since
             self.theta = _Search(self._cost, np.full_like(theta, MOST_THETA)).run()
         self._fitted = self._fit(self.theta)
+        self._trend_inverse = np.linalg.pinv(self._fitted.trend.T)
 
     def mean(self, X: np.ndarray) -> np.ndarray:
-        trend, whitened = self._place(X)
-        fit = self._fitted
-        return self._y_mean + self._y_scale * (trend @ fit.slopes + fit.residual @ whitened)
+        return self._mean(*self._place(X))
 
     def variance(self, X: np.ndarray) -> np.ndarray:
+        return self.predict(X)[1].clip(0)
+
+    def predict(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the variance, which rounding can leave below zero."""
         trend, whitened = self._place(X)
         fit = self._fitted
-        of_trend = np.linalg.pinv(fit.trend.T) @ (fit.trend.T @ whitened - trend.T)
+        of_trend = self._trend_inverse @ (fit.trend.T @ whitened - trend.T)
         share = 1 + (of_trend**2).sum(axis=0) - (whitened**2).sum(axis=0)
-        return self._y_scale**2 * fit.variance * share.clip(0)
+        return self._mean(trend, whitened), self._y_scale**2 * fit.variance * share
+
+    def _mean(self, trend: np.ndarray, whitened: np.ndarray) -> np.ndarray:
+        fit = self._fitted
+        return self._y_mean + self._y_scale * (trend @ fit.slopes + fit.residual @ whitened)
 
     def _place(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         X = (X - self._x_mean) / self._x_scale
@@ -110,7 +117,7 @@ class _Search:
 
 
 def _scale(values: np.ndarray) -> np.ndarray:
-    deviation = values.std(axis=0, ddof=1)
+    deviation = values.std(axis=0, ddof=min(1, len(values) - 1))
     return np.where(deviation > 0, deviation, 1)
 
 

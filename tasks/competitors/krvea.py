@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from ..constrained.loop import Points
+from .assisted import angles, clusters, crossed, latin_hypercube, least_of_each, mutated
 from .common import Oracle, lattice, start
 from .kriging import FIRST_THETA, Kriging
 
@@ -19,7 +19,6 @@ BATCH = 5
 PENALTY_EXPONENT = 2
 EMPTY_SHARE = 0.05
 """If more of the vectors than this fall empty, uncertainty chooses the batch."""
-DISTRIBUTION_INDEX = 20
 _TINY = 1e-12
 
 
@@ -27,8 +26,7 @@ def solve(instance: dict[str, Any], rng: np.random.Generator, oracle: Oracle) ->
     record, size = start(instance, oracle)
     n_var, n_obj = instance["n_var"], instance["n_obj"]
     vectors = even = np.maximum(lattice("k-rvea", n_obj, VECTORS), 1e-6)
-    strata = rng.random((size, n_var)).argsort(axis=0)
-    training = record.evaluate((strata + rng.random(strata.shape)) / size)
+    training = record.evaluate(latin_hypercube(size, n_var, rng))
     thetas = [np.full(n_var, FIRST_THETA)] * n_obj
     while record.used < record.budget:
         models = [Kriging(training.X, y, t) for y, t in zip(training.F.T, thetas, strict=True)]
@@ -54,9 +52,9 @@ def _search(
         return np.column_stack([model.mean(X) for model in models])
 
     for generation in range(1, GENERATIONS + 1):
-        X = np.vstack([X, _mutated(_crossed(X, rng), rng)])
+        X = np.vstack([X, mutated(crossed(X, rng), rng)])
         F = predict(X)
-        rows = _least_of_each(*penalised_distances(F, vectors, generation / GENERATIONS))
+        rows = least_of_each(*penalised_distances(F, vectors, generation / GENERATIONS))
         X = X[rows]
         if generation % 2 == 0:
             vectors = even * np.maximum(np.ptp(F[rows], axis=0), _TINY)
@@ -69,8 +67,8 @@ def infill(
     """One row for each cluster of occupied vectors: the most doubted if given, else the best."""
     occupied = vectors[np.unique(_angles(F - F.min(axis=0), vectors).argmin(axis=1))]
     owner, distance = penalised_distances(F, occupied, 1 + 1 / GENERATIONS)
-    cluster = _clusters(occupied, BATCH, rng)[owner]
-    return _least_of_each(cluster, distance if doubt is None else -doubt)
+    cluster = clusters(occupied, BATCH, rng)[owner]
+    return least_of_each(cluster, distance if doubt is None else -doubt)
 
 
 def penalised_distances(
@@ -78,10 +76,10 @@ def penalised_distances(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each point's nearest vector by angle, and its angle-penalised distance."""
     F = F - F.min(axis=0)
-    angles, between = _angles(F, vectors), _angles(vectors, vectors)
+    to_vectors, between = _angles(F, vectors), _angles(vectors, vectors)
     np.fill_diagonal(between, np.pi / 2)
-    owner = angles.argmin(axis=1)
-    relative = angles.min(axis=1) / np.maximum(between.min(axis=1), _TINY)[owner]
+    owner = to_vectors.argmin(axis=1)
+    relative = to_vectors.min(axis=1) / np.maximum(between.min(axis=1), _TINY)[owner]
     penalty = F.shape[1] * progress**PENALTY_EXPONENT * relative
     return owner, (1 + penalty) * np.linalg.norm(F, axis=1)
 
@@ -90,8 +88,8 @@ def _thinned(old: Points, new: Points, size: int, rng: np.random.Generator) -> P
     merged = (old + new).unique()
     if len(merged) <= size:
         return merged
-    groups = _clusters(old.F, max(size - BATCH, 1), rng)
-    return (old[_least_of_each(groups, rng.random(len(old)))] + new).unique()
+    groups = clusters(old.F, max(size - BATCH, 1), rng)
+    return (old[least_of_each(groups, rng.random(len(old)))] + new).unique()
 
 
 def _occupied(F: np.ndarray, vectors: np.ndarray) -> int:
@@ -99,34 +97,4 @@ def _occupied(F: np.ndarray, vectors: np.ndarray) -> int:
 
 
 def _angles(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    lengths = np.outer(np.linalg.norm(A, axis=1), np.linalg.norm(B, axis=1))
-    return np.arccos((A @ B.T / np.where(lengths > 0, lengths, 1)).clip(-1, 1))
-
-
-def _least_of_each(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
-    order = np.lexsort((values, groups))
-    return order[np.unique(groups[order], return_index=True)[1]]
-
-
-def _clusters(points: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
-    count = min(most, len(np.unique(points, axis=0)))
-    return KMeans(count, random_state=int(rng.integers(2**32))).fit_predict(points)
-
-
-def _crossed(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Simulated binary crossover of the first half with the second, two children to a pair."""
-    half = len(X) // 2
-    first, second = X[:half], X[half : 2 * half]
-    u, sign, skip = rng.random((3, *first.shape))
-    spread = np.where(u <= 0.5, 2 * u, 1 / (2 - 2 * u)) ** (1 / (DISTRIBUTION_INDEX + 1))
-    spread = np.where(skip < 0.5, 1, np.where(sign < 0.5, -spread, spread))
-    middle, reach = (first + second) / 2, spread * (first - second) / 2
-    return np.vstack([middle + reach, middle - reach]).clip(0, 1)
-
-
-def _mutated(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Polynomial mutation of one variable in each row, on average."""
-    u, down, chosen = rng.random((3, *X.shape))
-    power = DISTRIBUTION_INDEX + 1
-    step = 1 - (u + (1 - u) * np.where(down < 0.5, 1 - X, X) ** power) ** (1 / power)
-    return X + np.where(down < 0.5, -step, step) * (chosen < 1 / X.shape[1])
+    return angles(A, B, undefined=np.pi / 2)
