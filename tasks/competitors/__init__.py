@@ -30,6 +30,10 @@ class Competitor:
 
 COMPETITORS = {
     "k-rvea": Competitor("krvea:solve", ("surrogate",), "scikit-learn"),
+    "edn-armoea": Competitor("edn_armoea:solve", ("surrogate",), "scikit-learn"),
+    "mcea-d": Competitor("mcea_d:solve", ("surrogate",), "scikit-learn"),
+    "ssde": Competitor("ssde:solve", ("surrogate",), "moocore"),
+    "disk": Competitor("disk:solve", ("surrogate",), "scipy"),
     "nsga2": Competitor("genetic:nsga2", ("constrained", "surrogate"), "pymoo"),
     "c-taea": Competitor("genetic:c_taea", ("constrained", "surrogate"), "pymoo"),
     "theta-dea-cpbi": Competitor("theta_dea_cpbi:solve", ("constrained",), "numpy"),
