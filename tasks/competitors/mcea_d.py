@@ -68,7 +68,8 @@ def _promising(candidates: np.ndarray, X: np.ndarray, good: np.ndarray) -> int:
     """The first candidate that is classed as good, or else the one that comes closest."""
     if good.all():
         return 0
-    scores = SVC(C=1, gamma=GAMMA, random_state=0).fit(X, good).decision_function(candidates)
+    classifier = SVC(C=1, gamma=GAMMA, random_state=0)  # pyright: ignore[reportArgumentType]
+    scores = classifier.fit(X, good).decision_function(candidates)
     return int(np.where(scores > 0, np.inf, scores).argmax())
 
 
