@@ -37,8 +37,10 @@ def compare(
         list[str],
         typer.Argument(
             metavar="ALGORITHM...",
-            help=f"{options.ALGORITHM} Or ccmo, k-rvea, nsga2 or c-taea. ALGORITHM@N gives one its"
-            " own population. The others are tested against the first.",
+            help=f"{options.ALGORITHM} Or a competitor: ccmo, theta-dea-cpbi, ship (partly a"
+            " reconstruction), drlos-emcmo, dvcea, k-rvea, edn-armoea, mcea-d, ssde, disk, nsga2 or"
+            " c-taea. ALGORITHM@N gives one its own population."
+            " The others are tested against the first.",
         ),
     ],
     suite: Annotated[
