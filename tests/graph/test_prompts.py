@@ -12,10 +12,10 @@ from stable_aad.checkpoints.store import RunStore
 from stable_aad.core.questions import PromptContext, Recommend
 from stable_aad.prompts.rendering import render
 
+pytestmark = pytest.mark.long
+
 TASK = """
 from stable_aad.tasks.constrained.task import make_task
-
-pytestmark = pytest.mark.long
 task = make_task(evaluations=300, holdout=["mw1"])
 """
 CODE = {
