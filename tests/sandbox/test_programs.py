@@ -199,3 +199,15 @@ def test_the_proof_passes_confined_and_finds_the_gaps_of_no_confinement(tmp_path
         "read your|write out|permissions|delete|TCP|UDP|Unix|signal|another process|leave a process"
     )
     assert not gaps[True] and [deed for deed in deeds.split("|") if deed not in gaps[False]] == []
+
+
+@needs("cc")
+def test_where_the_worker_cannot_hear_chmod_a_build_runs_once_it_is_marked(tmp_path):
+    box = ProgramSandbox(tmp_path / "scratch", confined=True, memory_mb=512)
+    box.jail._asking = b""  # the kernel refuses this, as it does a second listener
+    (box.scratch / "a.c").write_text("int main() { return 7; }")
+    assert box.run(["cc", "a.c"], box.scratch, 30).code == 0
+    with pytest.raises(PermissionError):
+        box.run(["./a.out"], box.scratch, 5)
+    box.jail.make_executable()
+    assert box.run(["./a.out"], box.scratch, 5).code == 7
