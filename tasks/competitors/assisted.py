@@ -6,9 +6,7 @@ import moocore
 import numpy as np
 from sklearn.cluster import KMeans
 
-from .common import lattice
-
-DISTRIBUTION_INDEX = 20
+from .common import DISTRIBUTION_INDEX, lattice, simulated_binary_crossover
 
 
 def latin_hypercube(count: int, n_var: int, rng: np.random.Generator) -> np.ndarray:
@@ -24,14 +22,7 @@ def weight_vectors(n_obj: int, most: int) -> np.ndarray:
 
 
 def crossed(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Simulated binary crossover of the first half with the second, two children to a pair."""
-    half = len(X) // 2
-    first, second = X[:half], X[half : 2 * half]
-    u, sign, skip = rng.random((3, *first.shape))
-    spread = np.where(u <= 0.5, 2 * u, 1 / (2 - 2 * u)) ** (1 / (DISTRIBUTION_INDEX + 1))
-    spread = np.where(skip < 0.5, 1, np.where(sign < 0.5, -spread, spread))
-    middle, reach = (first + second) / 2, spread * (first - second) / 2
-    return np.vstack([middle + reach, middle - reach]).clip(0, 1)
+    return simulated_binary_crossover(X, rng).clip(0, 1)
 
 
 def mutated(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -21,7 +21,7 @@ from .assisted import (
     weight_vectors,
     whole_fronts,
 )
-from .common import Oracle, start
+from .common import Oracle, start, thinned
 from .kriging import FIRST_THETA, Kriging
 
 GENERATIONS = 60
@@ -120,24 +120,9 @@ def survivors(F: np.ndarray, ranked: Iterable[np.ndarray], size: int) -> np.ndar
     F = _scaled(F, F)
     rows, last = whole_fronts(ranked, size)
     if not len(rows):
-        return last[_thinned(angles(F[last], F[last], undefined=np.pi), size)]
+        return last[thinned(angles(F[last], F[last], undefined=np.pi), size)]
     added = last[fill_by_angle(F[rows], F[last], size - len(rows))]
     return np.sort(np.concatenate([rows, added]))
-
-
-def _thinned(apart: np.ndarray, size: int) -> np.ndarray:
-    """Drop the point closest to another, one at a time. Ties go by the next nearest, and so on."""
-    kept = np.ones(len(apart), dtype=bool)
-    apart = np.minimum(apart, apart.T)  # rounding must not decide between the two of a pair
-    np.fill_diagonal(apart, np.inf)
-    for _ in range(len(apart) - size):
-        nearest = apart.min(axis=1)
-        closest = np.flatnonzero(nearest == nearest.min())
-        neighbours = np.sort(apart[closest]).tolist()
-        worst = closest[neighbours.index(min(neighbours))]
-        apart[worst] = apart[:, worst] = np.inf
-        kept[worst] = False
-    return kept
 
 
 def _search(

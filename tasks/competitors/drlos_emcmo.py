@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..constrained.loop import Points, Record
-from .common import Oracle, start
-from .evolution import crossed, fitness, fittest, mutated, tournaments, uniform_points
+from .common import Oracle, simulated_binary_crossover, start
+from .evolution import fitness, fittest, mutated, tournaments, uniform_points
 
 GENETIC, DIFFERENTIAL = OPERATORS = (1, 2)
 EARLY_SHARE = 0.2
@@ -87,7 +87,7 @@ def _children(
         return X[rows]
 
     if operator == GENETIC:
-        return mutated(crossed(parents(), rng)[: size // 2], record, rng)
+        return mutated(simulated_binary_crossover(parents(), rng)[: size // 2], record, rng)
     return mutated(X + (parents() - parents()) / 2, record, rng)
 
 

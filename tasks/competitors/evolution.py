@@ -7,8 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..constrained.loop import Points, Record
-
-DISTRIBUTION_INDEX = 20
+from .common import DISTRIBUTION_INDEX, thinned
 
 
 def uniform_points(record: Record, count: int, rng: np.random.Generator) -> Points:
@@ -19,20 +18,6 @@ def tournaments(losses: np.ndarray, count: int, rng: np.random.Generator) -> np.
     """The winners' rows of binary tournaments. The first drawn wins a tie."""
     first, second = rng.integers(len(losses), size=(2, count))
     return np.where(losses[second] < losses[first], second, first)
-
-
-def crossed(parents: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Simulated binary crossover of the first half with the second.
-
-    Every pair's first child, and then every pair's second. An odd last parent is not used.
-    """
-    half = len(parents) // 2
-    first, second = parents[:half], parents[half : 2 * half]
-    u, sign, skip = rng.random((3, *first.shape))
-    spread = np.where(u <= 0.5, 2 * u, 1 / (2 - 2 * u)) ** (1 / (DISTRIBUTION_INDEX + 1))
-    spread = np.where(skip < 0.5, 1, np.where(sign < 0.5, -spread, spread))
-    middle, reach = (first + second) / 2, spread * (first - second) / 2
-    return np.vstack([middle + reach, middle - reach])
 
 
 def mutated(X: np.ndarray, record: Record, rng: np.random.Generator) -> np.ndarray:
@@ -73,20 +58,5 @@ def fitness(F: np.ndarray, cv: np.ndarray | None = None) -> np.ndarray:
 def fittest(F: np.ndarray, losses: np.ndarray, size: int) -> np.ndarray:
     """CCMO's survivors by their `fitness`, best first. Too many unbeaten are thinned in `F`."""
     rows = np.flatnonzero(losses < 1)
-    rows = rows[_thinned(F[rows], size)] if len(rows) > size else np.arange(len(F))
+    rows = rows[thinned(cdist(F[rows], F[rows]), size)] if len(rows) > size else np.arange(len(F))
     return rows[losses[rows].argsort(kind="stable")[:size]]
-
-
-def _thinned(F: np.ndarray, size: int) -> np.ndarray:
-    """Drop the point closest to another, one at a time. Ties go by the next nearest, and so on."""
-    distance, kept = cdist(F, F), np.ones(len(F), dtype=bool)
-    np.fill_diagonal(distance, np.inf)
-    for _ in range(len(F) - size):
-        nearest = distance.min(axis=1)
-        closest = np.flatnonzero(nearest == nearest.min())
-        # As big-endian bytes, rows of numbers that are not negative compare in dictionary order.
-        neighbours = np.sort(distance[closest]).astype(">f8").view(f"S{8 * len(F)}")
-        worst = closest[neighbours.argmin()]
-        distance[worst] = distance[:, worst] = np.inf
-        kept[worst] = False
-    return kept

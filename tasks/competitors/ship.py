@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .common import Oracle, start
-from .evolution import crossed, fronts, mutated, tournaments, uniform_points
+from .common import Oracle, simulated_binary_crossover, start
+from .evolution import fronts, mutated, tournaments, uniform_points
 
 SHIFT = 2
 """Times the feasible share, how far an infeasible point moves towards the feasible ones."""
@@ -20,7 +20,9 @@ def solve(instance: dict[str, Any], rng: np.random.Generator, oracle: Oracle) ->
     population = uniform_points(record, size, rng)
     while record.used < record.budget:
         parents = population.X[tournaments(population.cv, size, rng)]
-        pool = population + record.evaluate(mutated(crossed(parents, rng), record, rng))
+        pool = population + record.evaluate(
+            mutated(simulated_binary_crossover(parents, rng), record, rng)
+        )
         population = pool[_survivors(penalised(pool.F, pool.cv), size)]
     return population.ids
 

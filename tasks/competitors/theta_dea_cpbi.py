@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .common import Oracle, lattice, start
-from .evolution import crossed, fronts, mutated, uniform_points
+from .common import Oracle, lattice, simulated_binary_crossover, start
+from .evolution import fronts, mutated, uniform_points
 
 THETA = 5
 AXIS_THETA = 1e6
@@ -26,7 +26,9 @@ def solve(instance: dict[str, Any], rng: np.random.Generator, oracle: Oracle) ->
     population = uniform_points(record, size, rng)
     while record.used < record.budget:
         parents = population.X[rng.integers(size, size=size)]
-        pool = population + record.evaluate(mutated(crossed(parents, rng), record, rng))
+        pool = population + record.evaluate(
+            mutated(simulated_binary_crossover(parents, rng), record, rng)
+        )
         rows = leading_fronts(pool.F, pool.cv, size)
         level = levels(normalised(pool.F[rows]), vectors)
         population = pool[rows[np.lexsort((rng.random(len(rows)), level))[:size]]]
