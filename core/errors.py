@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class StableError(Exception):
@@ -31,6 +32,12 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> UsageError:
     hint = f" Did you mean {choices[nearest[0]]!r}?" if nearest else ""
     listing = f" Choices: {', '.join(choices.values())}." if 0 < len(choices) <= 40 else ""
     return UsageError(f"Unknown {kind} {name!r}.{hint}{listing}")
+
+
+def missing_file(kind: str, entry: str | Path, path: Path) -> UsageError:
+    """The error for an `entry` that leads to no file at `path`, with the files beside it."""
+    nearby = sorted(str(Path(entry).parent / other.name) for other in path.parent.glob("*"))
+    return unknown(kind, str(entry), nearby)
 
 
 def changed_meanwhile(name: str, hint: str = "") -> TaskError:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import UsageError, unknown
+from ..core.errors import UsageError, missing_file
 from ..tasks.task import Task
 from .source import outline_of
 from .validation import is_env_file
@@ -61,8 +61,7 @@ def _code(thing: Any) -> tuple[str, str]:
 def _file(entry: str | Path, folder: Path) -> tuple[str, str]:
     path = folder / Path(entry).expanduser()
     if not path.exists():
-        nearby = sorted(str(Path(entry).parent / other.name) for other in path.parent.glob("*"))
-        raise unknown("file in `context`", str(entry), nearby)
+        raise missing_file("file in `context`", entry, path)
     if not path.is_file():
         raise UsageError(f"`context` takes files, and {entry} is none. Name the files in it.")
     if is_env_file(path) or is_env_file(path.resolve()):

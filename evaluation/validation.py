@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import UsageError, unknown
+from ..core.errors import UsageError, missing_file
 from ..sandbox.confine.access import is_hidden
 from ..tasks.task import ComponentSpec, Oracle, Task
 
@@ -131,8 +131,7 @@ def declared_files(task: Task, folder: Path, sources: Sequence[Path]) -> dict[st
     for entry in task.files:
         path = Path(os.path.normpath(folder / Path(entry).expanduser()))
         if not path.exists():
-            nearby = sorted(str(Path(entry).parent / other.name) for other in path.parent.glob("*"))
-            raise unknown("path in `files`", str(entry), nearby)
+            raise missing_file("path in `files`", entry, path)
         _check_private(str(entry), path.resolve(), [folder, *sources])
         name = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
         clash = files.setdefault(name, path.resolve()) != path.resolve()

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import UsageError, unknown
+from ...core.errors import UsageError, missing_file, unknown
 from ...core.program import ProgramInfo
 from ...tasks.program import ProgramTask
 from ...tasks.task import ComponentSpec, InvalidSolution, Task
@@ -107,8 +107,7 @@ def _instances(name: str, entries: object, source: Path) -> dict[str, Path]:
     for entry in named.values() if named else entries:
         path = Path(os.path.normpath(source.parent / Path(str(entry)).expanduser()))
         if not path.is_file():
-            nearby = (str(Path(str(entry)).with_name(p.name)) for p in path.parent.glob("*"))
-            raise unknown(f"instance file in `{name}`:", str(entry), sorted(nearby))
+            raise missing_file(f"instance file in `{name}`:", str(entry), path)
         paths.append(path)
     stems = [path.stem for path in paths]
     numbered = (f"{stem} ({number})" for number, stem in enumerate(stems, 1))
