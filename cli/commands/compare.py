@@ -40,7 +40,7 @@ def compare(
             help=f"{options.ALGORITHM} Or a competitor: ccmo, theta-dea-cpbi, ship (partly a"
             " reconstruction), drlos-emcmo, dvcea, k-rvea, edn-armoea, mcea-d, ssde, disk, nsga2 or"
             " c-taea. ALGORITHM@N gives one its own population."
-            " The others are tested against the first.",
+            " The table marks the others against the first.",
         ),
     ],
     suite: Annotated[

@@ -79,10 +79,23 @@ class Cell(Value):
     infeasible: int
     failed: int
     p_value: float | None
-    """Against the first algorithm. None for that one, and where the runs are too few to test."""
+    """Against the first algorithm, uncorrected. None for that one, and if the runs are too few."""
     mark: Mark | None
+    """After the correction for the number of pairs."""
     best: bool
     """It has the fewest unscored runs on the problem, and among those the best mean."""
+
+
+class Pair(Value):
+    """The test of two algorithms on one problem."""
+
+    problem: str
+    algorithms: tuple[str, str]
+    p_value: float
+    corrected: float
+    """By Holm's method, for the number of pairs on this problem."""
+    winner: str | None
+    """None if no difference was shown."""
 
 
 class Figure(Value):
@@ -98,14 +111,23 @@ class Comparison(Value):
     protocol: Conditions
     problems: tuple[str, ...]
     algorithms: tuple[Entrant, ...]
-    """The others are tested against the first."""
+    """The table marks the others against the first."""
     cells: tuple[Cell, ...]
+    pairs: tuple[Pair, ...] = ()
+    """Every pair on every problem, or none if the runs are too few to test."""
     totals: dict[str, dict[Mark, int]]
     """For each algorithm that has marks, how many of each."""
     published: tuple[Figure, ...] = ()
 
     def cell(self, algorithm: str, problem: str) -> Cell:
         return next(c for c in self.cells if (c.algorithm, c.problem) == (algorithm, problem))
+
+    def between(self, one: str, other: str) -> list[Pair]:
+        return [pair for pair in self.pairs if {*pair.algorithms} == {one, other}]
+
+    def wins(self, one: str, other: str) -> int:
+        """The problems on which `one` is significantly better than `other`."""
+        return sum(pair.winner == one for pair in self.between(one, other))
 
     def label(self, algorithm: str) -> str:
         return next(entrant.label for entrant in self.algorithms if entrant.name == algorithm)

@@ -33,6 +33,7 @@ def write(comparison: Comparison, folder: Path) -> None:
         COMPARISON: comparison.model_dump_json(indent=1),
         "comparison.md": markdown(comparison),
         "comparison.csv": summary_csv(comparison),
+        "pairs.csv": pairs_csv(comparison),
         "runs.csv": runs_csv(comparison),
         "comparison.tex": latex(comparison),
     }
@@ -65,6 +66,15 @@ def summary_csv(comparison: Comparison) -> str:
         start = [figure.problem, figure.algorithm, "published, not rerun", indicator]
         rows.append([*start, *(getattr(figure, name, None) for name in _SUMMARY), None])
     return as_csv(rows)
+
+
+def pairs_csv(comparison: Comparison) -> str:
+    label = comparison.label
+    rows = (
+        [p.problem, *map(label, p.algorithms), p.p_value, p.corrected, p.winner and label(p.winner)]
+        for p in comparison.pairs
+    )
+    return as_csv([["problem", "algorithm", "other", "p_value", "corrected", "winner"], *rows])
 
 
 def runs_csv(comparison: Comparison) -> str:

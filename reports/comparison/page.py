@@ -1,4 +1,4 @@
-"""A comparison's report: its table, and every run's value on each problem."""
+"""A comparison's report: its table, its test of each pair, and every run's value on each problem."""
 
 from pathlib import Path
 from statistics import quantiles
@@ -8,12 +8,13 @@ from ..html.page import write_page
 from ..html.text import cleaner, direction, number, plural
 from . import table
 from .data import Comparison
+from .statistics import summarise
 
 _BOX = "#bfe0f4"
 
 
 def write_comparison_report(folder: Path) -> Path:
-    comparison = Comparison.load(folder)
+    comparison = _tested(Comparison.load(folder))
     return write_page(
         folder,
         "comparison.html",
@@ -21,36 +22,64 @@ def write_comparison_report(folder: Path) -> Path:
         comparison=comparison,
         headline=headline(comparison),
         sentences=sentences(comparison),
+        ranked={name: comparison.label(name) for name in ranked(comparison)},
         text=table,
         distributions=[_distribution(comparison, problem) for problem in comparison.problems],
     )
 
 
+def comparison_charts(folder: Path) -> list[Chart]:
+    comparison = Comparison.load(folder)
+    return [chart for p in comparison.problems if (chart := _distribution(comparison, p)[0])]
+
+
+def _tested(saved: Comparison) -> Comparison:
+    """The statistics always follow from the runs."""
+    runs = {(cell.algorithm, cell.problem): cell.outcomes for cell in saved.cells}
+    return summarise(saved.protocol, saved.problems, saved.algorithms, runs, saved.published)
+
+
+def ranked(comparison: Comparison) -> list[str]:
+    """By the algorithms that each is ahead of, then by wins less losses, and then by name."""
+    names, wins = [entrant.name for entrant in comparison.algorithms], comparison.wins
+
+    def standing(name: str) -> tuple[int, int, str]:
+        margins = [wins(name, other) - wins(other, name) for other in names]
+        return -sum(margin > 0 for margin in margins), -sum(margins), name
+
+    return sorted(names, key=standing)
+
+
 def headline(comparison: Comparison) -> str:
-    first, problems = comparison.algorithms[0], plural(len(comparison.problems), "problem")
-    if len(comparison.algorithms) == 1:
-        return f"{first.label} on {problems}"
-    if len(comparison.totals) == 1:
-        ((other, marks),) = comparison.totals.items()
-        better, worse = marks.get("-", 0), marks.get("+", 0)
-        rival = comparison.label(other)
-        return f"{first.label} beats {rival} on {better} of {problems}, and loses on {worse}"
-    best = sum(cell.best for cell in comparison.cells if cell.algorithm == first.name)
-    return f"{first.label} has the best result on {best} of {problems}"
+    """One algorithm is ahead of another if it wins on more problems than it loses."""
+    (first, *others), wins, label = ranked(comparison), comparison.wins, comparison.label
+    problems = plural(len(comparison.problems), "problem")
+    if not others:
+        return f"{label(first)} on {problems}"
+    if not comparison.pairs:
+        return "The runs are too few to tell any difference from noise"
+    if not any(pair.winner for pair in comparison.pairs):
+        return f"No difference was shown on {problems}"
+    if any(wins(first, other) <= wins(other, first) for other in others):
+        return "No algorithm is ahead of every other" if others[1:] else "Neither is ahead"
+    if others[1:]:
+        return f"{label(first)} is ahead of each of the other {len(others)} algorithms"
+    won, lost = wins(first, others[0]), wins(others[0], first)
+    return f"{label(first)} beats {label(others[0])} on {won} of {problems}, and loses on {lost}"
 
 
 def sentences(comparison: Comparison) -> list[str]:
-    """From the first algorithm's side. The table's marks are from each other column's."""
-    first = comparison.algorithms[0].name
-    found = [
-        f"Against {comparison.label(other)}: better on {marks.get('-', 0)}, worse on"
-        f" {marks.get('+', 0)}, and no difference shown on {marks.get('=', 0)}."
-        for other, marks in comparison.totals.items()
-    ]
-    if not found and len(comparison.algorithms) > 1:
-        found.append("The runs are too few to tell any difference from noise.")
-    if trained := sum(cell.trained for cell in comparison.cells if cell.algorithm == first):
-        found.append(f"{first} was trained on {trained} of these problems, which favours it there.")
+    """From the side of the algorithm that ranks first."""
+    (first, *others), label, found = ranked(comparison), comparison.label, []
+    for other in others if comparison.pairs else ():
+        won, lost = comparison.wins(first, other), comparison.wins(other, first)
+        found.append(
+            f"{'Against' if found else f'{label(first)} against'} {label(other)}: better on {won},"
+            f" worse on {lost}, and no difference shown on {len(comparison.problems) - won - lost}."
+        )
+    for name in (first, *others):
+        if trained := sum(cell.trained for cell in comparison.cells if cell.algorithm == name):
+            found.append(f"{name} was trained on {trained} of these problems, which favours it.")
     return found
 
 

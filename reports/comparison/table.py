@@ -1,12 +1,13 @@
 """A comparison as plain text in columns, with its caption and notes. Each format escapes it."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .data import Cell, Comparison, Conditions
 from .published import PAPER
-from .statistics import LEAST_RUNS, LEVEL
+from .statistics import LEVEL, least_runs
 
 TOTALS = "+/-/="
 
@@ -64,15 +65,22 @@ def rows(columns: Sequence[Column]) -> list[tuple[TableEntry, ...]]:
     return [row for row in every if any(entry.text for entry in row[1:])]
 
 
+def test(comparison: Comparison) -> str:
+    pairs = math.comb(len(comparison.algorithms), 2)
+    correction = f" after Holm's correction for the {pairs} pairs on each problem"
+    return f"Wilcoxon rank-sum test, p < {LEVEL}{correction if pairs > 1 else ''}"
+
+
 def notes(comparison: Comparison) -> list[str]:
     cells, first, lines = comparison.cells, comparison.algorithms[0].name, []
     if comparison.totals:
         lines.append(
             f"+ means that the column's algorithm is better than {first}, - that it is worse, and"
-            f" = that no difference was shown (Wilcoxon rank-sum test, p < {LEVEL})."
+            f" = that no difference was shown ({test(comparison)})."
         )
     elif len(comparison.algorithms) > 1:
-        lines.append(f"Nothing was tested: that takes at least {LEAST_RUNS} runs.")
+        least = least_runs(len(comparison.algorithms))
+        lines.append(f"Nothing was tested: that takes at least {least} runs.")
     lines += dict.fromkeys(a.reconstruction for a in comparison.algorithms if a.reconstruction)
     if any(cell.trained for cell in cells):
         lines.append("* marks a problem that the algorithm was trained on.")
