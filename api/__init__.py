@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .exports.command import export
     from .exports.solutions import export_solutions
     from .new_task import new
-    from .report_page import report
+    from .report_page import figures, report
     from .search.commands import resume, run, step
     from .search.fork import fork
     from .search.outcomes import RunInterrupted, RunPaused
@@ -33,6 +33,7 @@ __all__ = [
     "experiment",
     "export",
     "export_solutions",
+    "figures",
     "fork",
     "history",
     "new",
@@ -56,7 +57,7 @@ _MODULES = {
     ".exports.solutions": ("export_solutions",),
     ".comparison.command": ("compare",),
     ".experiments.command": ("experiment",),
-    ".report_page": ("report",),
+    ".report_page": ("figures", "report"),
     ".evaluation": ("evaluate",),
     ".search.fork": ("fork",),
     ".search.session": ("new_run", "open_run"),

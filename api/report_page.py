@@ -1,28 +1,92 @@
-"""`report`. It only reads the record, so it works while a run is at work."""
+"""`report` and `figures`. They only read the record, so they work while a run is at work."""
 
+import logging
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from ..checkpoints.files import RECORD
+from ..checkpoints.locking import is_locked
 from ..checkpoints.store import RunStore
 from ..core.errors import UsageError
 from ..reports.comparison.data import COMPARISON
-from ..reports.comparison.page import write_comparison_report
+from ..reports.comparison.page import comparison_charts, write_comparison_report
 from ..reports.experiment.data import EXPERIMENT_FILE
-from ..reports.experiment.page import write_experiment_report
-from ..reports.run.page import write_run_report
+from ..reports.experiment.page import experiment_charts, write_experiment_report
+from ..reports.html.page import REPORT
+from ..reports.run.page import run_charts, write_run_report
+
+FIGURES = "figures"
+WATCH_SECONDS = 5.0
+"""The least time between two looks at a folder."""
+_log = logging.getLogger(__name__)
 
 
-def report(folder: str | Path) -> Path:
-    """Write `report.html` in the folder of a run, an experiment or a comparison. Give its path."""
+def report(folder: str | Path, *, watch: bool = False) -> Path:
+    """Write `report.html` in the folder of a run, an experiment or a comparison. Give its path.
+
+    With `watch`, write it again after each change, until the work there ends or Ctrl-C is pressed.
+    """
     folder = Path(folder)
+    _require_results(folder)
+    if watch and not is_locked(folder):
+        _log.info("Nothing is at work in %s, so the report is written once.", folder)
+    elif watch:
+        _log.info("Keeping %s current. Ctrl-C ends that, and not the search.", folder / REPORT)
+        with suppress(KeyboardInterrupt):
+            _watch(folder)
+    return _write(folder, watched=False)
+
+
+def figures(folder: str | Path) -> list[Path]:
+    """Write the report's main charts as PDF files in the folder's `figures`. Give their paths."""
+    from ..reports.pdf import write_figures  # Matplotlib is slow to import
+
+    folder = Path(folder)
+    _require_results(folder)
     if (folder / RECORD).is_file():
         with RunStore.open(folder) as store:
-            return write_run_report(store)
+            charts = run_charts(store)
+    elif (folder / EXPERIMENT_FILE).is_file():
+        charts = experiment_charts(folder)
+    else:
+        charts = comparison_charts(folder)
+    if not charts:
+        _log.info("%s has no results to draw yet.", folder)
+    return write_figures(charts, folder / FIGURES)
+
+
+def _require_results(folder: Path) -> None:
+    if not any((folder / name).is_file() for name in (RECORD, EXPERIMENT_FILE, COMPARISON)):
+        raise UsageError(
+            f"{folder} is not a run, an experiment or a comparison: it has no {RECORD},"
+            f" {EXPERIMENT_FILE} or {COMPARISON}."
+        )
+
+
+def _write(folder: Path, watched: bool) -> Path:
+    if (folder / RECORD).is_file():
+        with RunStore.open(folder) as store:
+            return write_run_report(store, watched)
     if (folder / EXPERIMENT_FILE).is_file():
-        return write_experiment_report(folder)
-    if (folder / COMPARISON).is_file():
-        return write_comparison_report(folder)
-    raise UsageError(
-        f"{folder} is not a run, an experiment or a comparison: it has no {RECORD},"
-        f" {EXPERIMENT_FILE} or {COMPARISON}."
-    )
+        return write_experiment_report(folder, watched)
+    return write_comparison_report(folder)
+
+
+def _watch(folder: Path) -> None:
+    """Writing takes at most a tenth of the time, so that a large run is not slowed."""
+    shown = None
+    while is_locked(folder):
+        began, now = time.monotonic(), _changed_at(folder)
+        if now != shown or not (folder / REPORT).exists():
+            _write(folder, watched=True)
+        shown = now
+        time.sleep(max(WATCH_SECONDS, 9 * (time.monotonic() - began)))
+
+
+def _changed_at(folder: Path) -> list[int]:
+    moments = []
+    for name in (RECORD, f"{RECORD}-wal", EXPERIMENT_FILE, COMPARISON):
+        with suppress(FileNotFoundError):
+            moments.append((folder / name).stat().st_mtime_ns)
+    return moments

@@ -1,11 +1,13 @@
 """Every model call of a run, and the account of what they cost."""
 
 import zlib
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
-from ..core.algorithm import Value
+from ..core.algorithm import Candidate, Value
 from .place import TICKS_PER_PHASE
 
 
@@ -94,6 +96,13 @@ class CallLog:
         """Every call, in order and without its texts."""
         rows = self._db.execute(f"SELECT {', '.join(Charge._fields)} FROM calls ORDER BY rowid")
         return [Charge(*row) for row in rows]
+
+    def tokens_of(self, candidates: Iterable[Candidate]) -> list[int]:
+        """Each one's own. The first of a phase also bears those of the phase's choices."""
+        tokens: Counter[str] = Counter()
+        for charge in self.charges():
+            tokens[charge.owner] += charge.input_tokens + charge.output_tokens
+        return [tokens[c.id] + tokens.pop(f"phase{c.phase}", 0) for c in candidates]
 
     def models(self) -> list[str]:
         return [row["model"] for row in self._db.query("SELECT DISTINCT model FROM calls")]

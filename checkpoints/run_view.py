@@ -18,6 +18,7 @@ class RunView:
         def has_passed(moment: int) -> bool:
             return tick is None or moment <= tick
 
+        self._store = store
         self._records = records = store.records
         self.header = store.header()
         self.task_info = self.header.task_info
@@ -71,6 +72,16 @@ class RunView:
     def records(self) -> list[Candidate]:
         """Each measured candidate that beat all before it."""
         return list(improvements(self.candidates.values()))
+
+    @cached_property
+    def tokens(self) -> list[int]:
+        """Those of each candidate, in order."""
+        return self._store.calls.tokens_of(self.candidates.values())
+
+    @cached_property
+    def hints(self) -> dict[int, str | None]:
+        """By the phase from which each was in force. None withdrew the one before."""
+        return self._store.hints()
 
     def relatives(self, candidate: Candidate) -> list[Candidate]:
         """Its parents and its host."""

@@ -50,9 +50,14 @@ def estimate(values: Sequence[float], tolerance: float = 0.0, confidence: float 
     deviation = math.hypot(*(value - centre for value in values)) / math.sqrt(n - 1)
     if deviation <= tolerance:
         return Estimate(centre, 0.0)
+    return Estimate(centre, margin_of(deviation / math.sqrt(n), n, confidence))
+
+
+def margin_of(standard_error: float, count: int, confidence: float = 0.95) -> float:
+    """Half the width of Student's t interval for the mean of so many values."""
     from scipy.special import stdtrit  # slow to import, and `show` does without it
 
-    return Estimate(centre, float(stdtrit(n - 1, (1 + confidence) / 2)) * deviation / math.sqrt(n))
+    return float(stdtrit(count - 1, (1 + confidence) / 2)) * standard_error
 
 
 def paired(

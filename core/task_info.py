@@ -47,6 +47,7 @@ class TaskInfo(Value):
     """The instances' names. They are for people, and never go in a prompt."""
     holdout: tuple[str, ...] = ()
     maximize: bool = False
+    score_name: str = ""
     time_limit: float | None = None
     calibration: dict[str, list[dict[str, JsonValue]]] = {}
     """By split, what `Task.calibrate` gave for each instance."""

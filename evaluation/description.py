@@ -55,6 +55,7 @@ def describe(loaded: Loaded) -> TaskInfo:
         train=tuple(name for name, _ in loaded.splits["train"]),
         holdout=tuple(name for name, _ in loaded.splits["holdout"]),
         maximize=task.maximize,
+        score_name=task.score_name.strip(),
         time_limit=None if task.time_limit is None else float(task.time_limit),
         fingerprint=loaded.fingerprint,
         revision=SCORING_REVISION,

@@ -38,6 +38,7 @@ def check_task(task: Task) -> None:
         )
     _require(len(task.train) > 0, "`train` is empty. A task needs at least one instance.")
     _require(isinstance(task.maximize, bool), "`maximize` must be True or False.")
+    _require(isinstance(task.score_name, str), "`score_name` must be text.")
     limit = task.time_limit
     _require(
         limit is None or (isinstance(limit, numbers.Real) and 0 < float(limit) < math.inf),

@@ -92,6 +92,7 @@ task = Task(
 
     `room` is an array of the free space in each bin that the item fits. Its last entry is a new,
     empty bin. The score is the percentage of bins used beyond the total size over the capacity.""",
+    score_name="bins beyond the lower bound, in %",
     components=[
         ComponentSpec(
             "priority(item, room) -> scores",

@@ -101,6 +101,7 @@ task = Task(
 
     Cities are numbered from 0, and a tour is a list of them. `distances` is a read-only square
     array, `progress` runs from 0 to 1, and `rng` is a NumPy Generator.""",
+    score_name="tour length over the root of the number of cities",
     components=[
         ComponentSpec("ruin(tour, distances, rng) -> cities", "Picks the cities to remove.", ruin),
         ComponentSpec(

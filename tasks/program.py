@@ -29,6 +29,8 @@ class ProgramTask:
     score: Callable[[Path, str], float]
     """`score(instance_path, stdout)`, run outside the candidate. It may return a `Score`."""
     maximize: bool = False
+    score_name: str = ""
+    """For reports: what a score is, with its unit."""
     trial: Files = ()
     """Instances for the quick run that finds broken code; by default the first of `train`."""
     time_limit: float | None = None

@@ -91,6 +91,8 @@ class Task:
     With an oracle there is a third argument, the list of (query, answer) pairs.
     """
     maximize: bool = False
+    score_name: str = ""
+    """For reports: what a score is, with its unit. Such as `mean delay, in minutes`."""
     context: Sequence[str | Path | Callable[..., Any]] | None = None
     """Files, functions and classes that the model reads. By default, `solve` with its helpers."""
     oracle: Oracle | None = None

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from ...checkpoints.calls import Charge, Usage
 from ...checkpoints.files import RECORD
 from ...checkpoints.store import RunStore
-from ...core.algorithm import Algorithm, Candidate, digest
+from ...core.algorithm import Algorithm, digest
 from ...core.archive import best_measured
 from ...core.audit import best_starter
 from ...core.settings import Settings
@@ -63,7 +62,7 @@ def read_run(folder: Path, entry: RunKey) -> StoredRun:
     with RunStore.open(folder / entry.name) as store:
         summary, everyone = summarise(store), list(store.records.candidates().values())
         tokens, starts, inputs = (
-            _tokens(store, everyone),
+            store.calls.tokens_of(everyone),
             starts_digest(store.added(1)),
             store.inputs(),
         )
@@ -100,14 +99,6 @@ def spent(readings: Iterable[StoredRun], apart_from: frozenset[Charge] = frozens
         estimated=any(charge.estimated for charge in paid),
         cost=math.fsum(costs) if costs else None,
     )
-
-
-def _tokens(store: RunStore, candidates: Iterable[Candidate]) -> list[int]:
-    """Each candidate's own. The first of a phase also bears those of the phase's choices."""
-    tokens: Counter[str] = Counter()
-    for charge in store.calls.charges():
-        tokens[charge.owner] += charge.input_tokens + charge.output_tokens
-    return [tokens[c.id] + tokens.pop(f"phase{c.phase}", 0) for c in candidates]
 
 
 def with_runs(task: TaskResult, readings: Mapping[RunKey, StoredRun]) -> TaskResult:

@@ -77,7 +77,7 @@ def reworded(stored: TaskInfo, now: TaskInfo) -> TaskInfo:
         r.model_copy(update={"purpose": purposes[r.name]}) for r in stored.components
     )
     words = {"description": now.description, "context": now.context, "components": components}
-    return stored.model_copy(update=words | {"program": now.program})
+    return stored.model_copy(update=words | {"program": now.program, "score_name": now.score_name})
 
 
 def difference(stored: Measurement, again: Measurement) -> str | None:

@@ -18,8 +18,17 @@ def report(
     folder: Annotated[
         Path, typer.Argument(metavar="RUN", help="The folder of a run, experiment or comparison.")
     ],
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Keep it current until the search ends.")
+    ] = False,
+    figures: Annotated[
+        bool, typer.Option("--figures", help="Also write the plots as PDF, in RUN/figures.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Write RUN/report.html: one file that opens offline."""
-    path = api.report(folder)
-    return printing.as_json({"report": path}) if json else say(path)
+    path, plots = api.report(folder, watch=watch), api.figures(folder) if figures else []
+    if json:
+        return printing.as_json({"report": path} | ({"figures": plots} if figures else {}))
+    for each in (path, *plots):
+        say(each)

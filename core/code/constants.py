@@ -25,6 +25,7 @@ _STRUCTURAL_KEYWORDS = re.compile(
 _LITERAL = re.compile(
     r"([1-9]\d{0,8}$)|(?:\d*\.\d*|\d+(?=e))(?:e[+-]?\d+)?(?=_?(?:f\d*|[ld])?$)", re.I
 )
+_NUMBER = re.compile(rb"(?<![\w.])\.?\d(?:[eE][+-]|[\w.])*")
 _LAYOUT_CALLS = {"reshape", "transpose", "swapaxes", "moveaxis", "expand_dims", "squeeze"}
 _SEED_CALLS = {"seed", "default_rng", "RandomState", "Random"}
 _SIZE_CALLS = {"range", "arange", "zeros", "ones", "empty", "eye", "tile", "repeat", "round"}
@@ -110,6 +111,16 @@ def rewrite(code: str, values: Mapping[Constant, int | float]) -> str:
         literal = repr(values[constant]).encode()
         lines[constant.line - 1] = line[: constant.start] + literal + line[constant.end :]
     return b"".join(lines).decode()
+
+
+def rewritten(before: str, after: str, language: str = PYTHON) -> list[tuple[Constant, str]]:
+    """The constants to which `rewrite` gave new values, each with its new text."""
+    lines, found = (before.encode().splitlines(), after.encode().splitlines()), []
+    for constant in constants(before, language, ones=True):
+        old, new = (list(_NUMBER.finditer(each[constant.line - 1])) for each in lines)
+        pairs = (pair for pair in zip(old, new, strict=False) if pair[0].start() == constant.start)
+        found += [(constant, now[0].decode()) for was, now in pairs if was[0] != now[0]]
+    return found
 
 
 def perturbed(value: int | float, rng: Random) -> int | float:

@@ -1,7 +1,7 @@
 """The languages of source files, and the tokens of those that are written like C."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import PurePath
 
 PYTHON, TEXT = "python", "text"
@@ -44,6 +44,13 @@ def tokens(code: str) -> Iterator[re.Match[str]]:
         if token.lastgroup != "comment" and (directive or token.lastgroup != "newline"):
             yield token
         directive = token[0] == "#" or (directive and token.lastgroup != "newline")
+
+
+def with_prose(code: str, change: Callable[[str], str]) -> str:
+    """Code in `C_LIKE`, with each of its comments, texts and included files changed."""
+    prose = ("comment", "text")
+    code = _TOKEN.sub(lambda t: change(t[0]) if t.lastgroup in prose else t[0], code)
+    return re.sub(r"(?m)^[ \t]*#[ \t]*include.*", lambda line: change(line[0]), code)
 
 
 def without_layout(code: str, language: str) -> str:

@@ -20,13 +20,13 @@ def compared(ours: Evaluation, theirs: Evaluation, maximize: bool) -> Paired:
 def needs_race(ours: Evaluation, theirs: Evaluation, maximize: bool) -> bool:
     """After the seeds that all share. Those flatter the incumbent, so only a clear loss ends it."""
     finding = compared(ours, theirs, maximize).finding
-    return finding not in ("worse", "equal") and not _is_noiseless(ours, theirs)
+    return finding not in ("worse", "equal") and not is_noiseless(ours, theirs)
 
 
 def is_settled(ours: Evaluation, theirs: Evaluation, maximize: bool) -> bool:
     """Whether more fresh seeds would be wasted. Winners go on, to be compared on the same seeds."""
     pair = compared(ours, theirs, maximize)
-    return pair.gain.mean <= -(pair.standard_error or 0) or _is_noiseless(ours, theirs)
+    return pair.gain.mean <= -(pair.standard_error or 0) or is_noiseless(ours, theirs)
 
 
 def outcome(rival: str, pair: Paired, fresh: int) -> Race:
@@ -39,5 +39,5 @@ def outcome(rival: str, pair: Paired, fresh: int) -> Race:
     )
 
 
-def _is_noiseless(*results: Evaluation) -> bool:
+def is_noiseless(*results: Evaluation) -> bool:
     return all(len(result.scores) > 1 and len(set(result.scores)) == 1 for result in results)

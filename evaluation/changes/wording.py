@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+_OPTIONAL = ("context", "score_name")
+"""The fields of a task that are wording, and that it may leave out."""
+
 
 def wording_names(files: Iterable[Path]) -> frozenset[str]:
     """The top-level variables, such as `DESCRIPTION`, that serve as wording and as nothing else."""
@@ -53,8 +56,8 @@ def _blank(tree: ast.Module) -> list[ast.expr]:
             case ast.Call(
                 func=ast.Name("Task" | "ProgramTask") | ast.Attribute(attr="Task" | "ProgramTask")
             ):
-                taken += [k.value for k in node.keywords if k.arg == "context"]
-                node.keywords = [k for k in node.keywords if k.arg != "context"]
+                taken += [k.value for k in node.keywords if k.arg in _OPTIONAL]
+                node.keywords = [k for k in node.keywords if k.arg not in _OPTIONAL]
             case ast.keyword(arg="description"):
                 node.value = take(node.value)
     return taken

@@ -52,6 +52,7 @@ def resolve_foreign(evaluator: Path, initial: Path) -> tuple[Task, Project]:
         trial=["trial"],
         score=_score,
         maximize=True,
+        score_name="the evaluator's combined score",
         time_limit=seconds,
         context=(),
     )

@@ -66,6 +66,7 @@ def resolve_program(given: ProgramTask, source: Path) -> tuple[Task, Project]:
         description=given.description,
         score=_blaming(given.score),
         maximize=given.maximize,
+        score_name=given.score_name,
         time_limit=given.time_limit,
         context=given.context,
         files=given.files,

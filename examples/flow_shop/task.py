@@ -64,5 +64,6 @@ task = ProgramTask(
     train=[f"instances/{name}.txt" for name in TRAINING_SEEDS],
     holdout=[f"instances/{name}.txt" for name in TAILLARD],
     score=score,
+    score_name="makespan above a bound, in %",
     time_limit=4,
 )

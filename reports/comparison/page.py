@@ -1,4 +1,4 @@
-"""A comparison's report: its table, its test of each pair, and every run's value on each problem."""
+"""A comparison's report: its table, its test of each pair, and every run's value."""
 
 from pathlib import Path
 from statistics import quantiles
@@ -19,6 +19,7 @@ def write_comparison_report(folder: Path) -> Path:
         folder,
         "comparison.html",
         cleaner([folder, Path.home()]),
+        watched=False,
         comparison=comparison,
         headline=headline(comparison),
         sentences=sentences(comparison),

@@ -1,7 +1,7 @@
-"""From an experiment's runs to its means, spreads and median convergence curves."""
+"""From an experiment's runs to its means, spreads and convergence curves."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean, median, stdev
 
 from ...core.algorithm import Candidate
@@ -26,7 +26,9 @@ def best_so_far(costs: Iterable[tuple[Candidate, int]]) -> Curve:
     return _steps(list(points.items())) if spent else ()
 
 
-def median_curve(curves: Sequence[Curve]) -> Curve:
+def average_curve(
+    curves: Sequence[Curve], average: Callable[[list[float]], float] = median
+) -> Curve:
     """From where every run has a fitness. A run that has ended keeps its last."""
     if not curves or not all(curves):
         return ()
@@ -36,7 +38,7 @@ def median_curve(curves: Sequence[Curve]) -> Curve:
 
     first = max(curve[0][0] for curve in curves)
     xs = sorted({x for curve in curves for x, _ in curve if x >= first})
-    return _steps([(x, median(at(curve, x) for curve in curves)) for x in xs])
+    return _steps([(x, average([at(curve, x) for curve in curves])) for x in xs])
 
 
 def _steps(points: Sequence[tuple[int, float]]) -> Curve:
@@ -55,6 +57,6 @@ def method_result(method: str, runs: Sequence[RunResult]) -> MethodResult:
         holdout=spread(run.holdout_fitness for run in done),
         calls=spread(run.usage.calls for run in done),
         tokens=spread(run.usage.input_tokens + run.usage.output_tokens for run in done),
-        by_evaluations=median_curve([run.by_evaluations for run in done]),
-        by_tokens=median_curve([run.by_tokens for run in done]),
+        by_evaluations=average_curve([run.by_evaluations for run in done]),
+        by_tokens=average_curve([run.by_tokens for run in done]),
     )

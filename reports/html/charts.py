@@ -71,8 +71,9 @@ def labels(points: Points) -> Layer:
     return _layer("labels", "", points, INK)
 
 
-def rule(x: float) -> Layer:
-    return _layer("rule", "", [[x]], INK)
+def rules(name: str, xs: Iterable[float], colour: str = INK, dash: str = "") -> Layer:
+    """Upright lines, from top to bottom."""
+    return _layer("rules", name, [[x] for x in xs], colour, width=1, dash=dash)
 
 
 def steps(points: Points) -> list[tuple[float, float]]:

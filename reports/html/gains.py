@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ...core.paired import Estimate, Paired
-from .charts import BLUE, GREY, INK, Chart, chart, dots, rule, spans
+from .charts import BLUE, GREY, INK, Chart, chart, dots, rules, spans
 from .text import number, rounded_to
 
 
@@ -23,7 +23,7 @@ def gain_chart(title: str, label: str, rows: Mapping[str, Paired], unit: str = "
         means.append((centre, y - 0.12, f"Mean: {interval(pair.gain, signed=True)}"))
         intervals += [(centre - margin, centre + margin, y - 0.12)] if margin else []
     layers = [
-        rule(0),
+        rules("", [0]),
         dots(f"One {unit}", singles, GREY, hollow=True, size=3),
         spans("95% interval", intervals, BLUE, 3),
         dots("Mean", means, INK, "diamond", size=4.5),

@@ -7,13 +7,12 @@ line is kept once, and a text is the list of its lines' numbers.
 import json
 import zlib
 from base64 import b64encode
-from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise
 
 from markupsafe import Markup
 
-from .text import Cleaner, clean_code, to_json
+from .text import Cleaner, to_json
 
 BLOCK_CHARS = 400_000
 
@@ -35,13 +34,8 @@ class Pack:
 
     def text(self, text: str) -> int:
         """Keep a text, and give the number that `text` in viewer.js takes."""
-        return self._text(self._cleaned(line) for line in text.replace("\r\n", "\n").split("\n"))
-
-    def code(self, code: str) -> int:
-        return self._text(clean_code(code, self._clean).split("\n"))
-
-    def _text(self, lines: Iterable[str]) -> int:
-        numbers = [self._line(line) for line in lines]
+        lines = text.replace("\r\n", "\n").split("\n")
+        numbers = [self._line(self._cleaned(line)) for line in lines]
         steps = ",".join(str(after - before) for before, after in pairwise([0, *numbers]))
         if steps not in self._texts:
             self._texts[steps] = self._add(f"[{steps}]")

@@ -15,7 +15,7 @@ from .text import Cleaner, count, number, plural, to_json
 
 TEMPLATES = Path(__file__).with_name("templates")
 REPORT = "report.html"
-_SCRIPTS = ("dom.js", "scales.js", "charts.js", "code.js", "viewer.js", "main.js")
+_SCRIPTS = ("dom.js", "scales.js", "charts.js", "code.js", "viewer.js", "table.js", "main.js")
 
 
 def write_page(folder: Path, template: str, clean: Cleaner, **values: Any) -> Path:

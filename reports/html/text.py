@@ -8,7 +8,9 @@ import tokenize
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from ...core.algorithm import Component
 from ...core.amounts import count as count
+from ...core.code.languages import C_LIKE, PYTHON, with_prose
 
 Cleaner = Callable[[str], str]
 
@@ -41,20 +43,42 @@ def cleaner(folders: Iterable[Path] = ()) -> Cleaner:
     return clean
 
 
-def clean_code(code: str, clean: Cleaner) -> str:
-    """Only its texts and comments can hold a path: `x /var/len(x)` is a division."""
-    lines = code.replace("\r\n", "\n").split("\n")
-    if clean(code) != _visible(code):
-        try:
-            tokens = list(tokenize.generate_tokens(io.StringIO("\n".join(lines)).readline))
-        except (tokenize.TokenError, SyntaxError):
-            return clean(code)
-        for token in reversed(tokens):
-            if token.type != tokenize.OP and "/" in token.string:
-                (first, start), (last, end) = token.start, token.end
-                text = lines[first - 1][:start] + clean(token.string) + lines[last - 1][end:]
-                lines[first - 1 : last] = text.split("\n")
-    return _visible("\n".join(lines))
+def sparing(components: Iterable[Component], clean: Cleaner) -> Cleaner:
+    """A cleaner that knows these lines of code, also in a prompt, a reply or a patch.
+
+    Only their texts and comments can hold a path: `x /var/len(x)` is a division.
+    """
+    known: dict[str, str] = {}
+    for code, language in {(_visible(part.code), part.language) for part in components}:
+        if clean(code) != code:
+            cleaned = _clean_code(code, language, clean)
+            for line, result in zip(code.split("\n"), cleaned.split("\n"), strict=True):
+                if known.get(line.strip(), line.strip()) == line.strip():  # cleaning prevails
+                    known[line.strip()] = result.strip()
+
+    def spare(text: str) -> str:
+        for line in (text.strip(), text[1:].strip() if text[:1] in "+-" else ""):
+            if line and line in known:
+                return _visible(text.replace(line, known[line]))
+        return clean(text)
+
+    return spare if known else clean
+
+
+def _clean_code(code: str, language: str, clean: Cleaner) -> str:
+    if language != PYTHON:
+        return with_prose(code, clean) if language in C_LIKE else clean(code)
+    try:
+        tokens = list(tokenize.generate_tokens(io.StringIO(code).readline))
+    except (tokenize.TokenError, SyntaxError):
+        return clean(code)
+    lines = code.split("\n")
+    for token in reversed(tokens):
+        if token.type != tokenize.OP and "/" in token.string:
+            (first, start), (last, end) = token.start, token.end
+            text = lines[first - 1][:start] + clean(token.string) + lines[last - 1][end:]
+            lines[first - 1 : last] = text.split("\n")
+    return "\n".join(lines)
 
 
 def _visible(text: str) -> str:

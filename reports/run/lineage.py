@@ -30,7 +30,9 @@ def trace(run: RunView, candidate: Candidate, name: str) -> list[Link]:
         links.append(Link(candidate, changed=same is None))
         if not sources:
             return links[::-1]
-        candidate = same or max(sources, key=lambda s: _shared(part, s.algorithm.components[name]))
+        candidate = same or max(
+            sources, key=lambda source: shared_lines(part.code, source.algorithm.text(name))
+        )
 
 
 def lineage(run: RunView) -> dict[str, list[Link]]:
@@ -60,5 +62,5 @@ def _same(a: Component, b: Component) -> bool:
     return a.code == b.code or a.code_hash == b.code_hash
 
 
-def _shared(a: Component, b: Component) -> int:
-    return len(set(a.code.splitlines()) & set(b.code.splitlines()))
+def shared_lines(a: str, b: str) -> int:
+    return len(set(a.splitlines()) & set(b.splitlines()))

@@ -1,11 +1,11 @@
 """The words and marks that a run's report uses for candidates."""
 
 from ...checkpoints.run_view import RunView
-from ...core.algorithm import Candidate, Level
+from ...core.algorithm import Candidate, Level, Race
 from ...core.methods import METHODS
 from ...core.methods.method import FIRST_OPERATORS
 from ..html.charts import BLUE, GREY, ORANGE, Shape
-from ..html.text import number
+from ..html.text import direction, number
 
 LOOKS: dict[Level, tuple[str, Shape]] = {
     "initial": (GREY, "square"),
@@ -16,6 +16,15 @@ LOOKS: dict[Level, tuple[str, Shape]] = {
 
 def leader_title(run: RunView) -> str:
     return "Champion" if run.audit else "Best so far"
+
+
+def role(run: RunView, candidate: Candidate) -> str:
+    roles = ((leader_title(run), run.leader), ("Best start", run.starter))
+    return ", ".join(name for name, holder in roles if holder is candidate)
+
+
+def fitness_label(run: RunView) -> str:
+    return f"Fitness ({direction(run.task_info.maximize)})"
 
 
 def level_name(run: RunView, level: Level) -> str:
@@ -45,6 +54,11 @@ def outcome(candidate: Candidate) -> str:
         "duplicate": f"a duplicate of {candidate.same_as}",
         "failed": f"failed ({candidate.result.cause})",
     }[candidate.source]
+
+
+def race_outcome(race: Race) -> str:
+    seeds = f"on {race.seeds} fresh seeds" if race.seeds else "on the shared seeds"
+    return f"{'won' if race.won else 'did not win'} {seeds}"
 
 
 def tooltip(candidate: Candidate) -> str:

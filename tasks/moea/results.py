@@ -17,6 +17,10 @@ History = Sequence[tuple[Any, Any]]
 LARGEST = 1e100
 """A point with a value beyond this, or with NaN, is one where the problem failed."""
 SKETCH_POINTS = 300
+SCORE_NAMES = {
+    "hv": "minus the hypervolume, as a share of a fixed box",
+    "igd+": "IGD+, in the objectives' own units",
+}
 
 
 def read_query(query: object, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:

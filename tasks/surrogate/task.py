@@ -119,6 +119,7 @@ def make_task(
         solve=solve,
         context=(),  # the description has the loop, in fewer words
         score=partial(_hypervolume if indicator == "hv" else _igd_plus, budget=evaluations),
+        score_name=results.SCORE_NAMES[indicator],
         oracle=Oracle(_answer, budget=evaluations, batch=True),
         preload=(
             "moocore",

@@ -11,7 +11,7 @@ from stable_aad.core.algorithm import Evaluation
 from stable_aad.core.settings import Settings
 from stable_aad.reports.experiment import table
 from stable_aad.reports.experiment.data import ExperimentResult, RunResult, TaskResult
-from stable_aad.reports.experiment.figures import best_so_far, median_curve, method_result
+from stable_aad.reports.experiment.figures import average_curve, best_so_far, method_result
 
 
 def run(number, fitness, audited, finished=True):
@@ -58,7 +58,7 @@ def test_a_curve_rises_where_higher_is_better():
 
 def test_the_median_begins_when_all_runs_have_a_fitness_and_outlasts_the_shorter():
     curves = [((1, 9), (4, 1), (5, 1)), ((2, 8), (7, 0), (9, 0)), ((1, 5), (8, 4))]
-    assert median_curve(curves) == ((2, 8), (4, 5), (7, 1), (9, 1))
+    assert average_curve(curves) == ((2, 8), (4, 5), (7, 1), (9, 1))
 
 
 def test_the_table_leaves_out_unfinished_runs_and_says_so():

@@ -1,37 +1,30 @@
 """The reports in headless Chromium. Every test also fails on a console error or a request."""
 
-import os
-import shutil
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsers import chromium_page
+from playwright.sync_api import expect
 from scripted import run_copy
 from stored_results import comparison, experiment
 from stored_runs import audited, call, large, made, standing, stored
 
 from stable_aad import api
-from stable_aad.core.algorithm import Component, Insight
+from stable_aad.checkpoints.store import RunStore
+from stable_aad.core.algorithm import Component, Diagnostics, Evaluation, Insight
+from stable_aad.reports.run.page import write_run_report
 
 HOSTILE = (
     "</script><!--<script>window.broken=1</script><img id=planted src=x onerror=window.broken=1>"
     "\"'&amp; {{ 7 * 7 }} é😀"
 )
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
 def tab():
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if program is None:
-        stop = pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip
-        stop(f"The reports' browser tests need one of these on PATH: {', '.join(BROWSERS)}.")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
-        yield browser.new_page(offline=True)
-        browser.close()
+    with chromium_page() as page:
+        yield page
 
 
 @pytest.fixture
@@ -76,7 +69,7 @@ def test_a_click_on_a_mark_opens_the_candidate_as_it_was_stored(visit, finished,
     page = visit(run_copy(finished.folder, tmp_path))
     row = [r for r in finished.summary.candidates if r.source == "measured" and r.parents][-1]
     stored = api.show(finished.folder, row.id)
-    page.locator(f'#convergence svg a[href="#{row.id}"]').click()
+    page.locator(f'#convergence svg a[href="#{row.id}"]').first.click(force=True)
     expect(page.locator("dialog h2")).to_have_text(row.id)
     for n, (name, part) in enumerate(stored.candidate.algorithm.components.items()):
         section, insight = page.locator("dialog section").nth(n), stored.candidate.insights[name]
@@ -155,7 +148,7 @@ def test_the_keyboard_reaches_marks_and_the_table_sorts_and_filters(visit, tmp_p
     page.keyboard.press("Escape")
     expect(page.locator('#convergence a[href="#A2"]')).to_be_focused()
 
-    ids = page.locator("#everyone tbody tr:visible a")
+    ids = page.locator("#everyone tbody tr:visible td:first-child a")
     page.locator("#everyone").get_by_role("button", name="Fitness").click()
     assert ids.all_text_contents() == ["A4", "A1", "A2", "A3"]
     page.get_by_label("Filter candidates").fill("Mutation failed")
@@ -167,7 +160,7 @@ def test_the_keyboard_reaches_marks_and_the_table_sorts_and_filters(visit, tmp_p
 def test_experiments_and_comparisons_are_drawn_at_phone_width(visit, tmp_path_factory):
     values = {"stable": [1.0, 2.0], HOSTILE: [2.0, 4.0]}
     for folder, figures in (
-        (experiment(tmp_path_factory.mktemp("experiment"), values, task=HOSTILE), 3),
+        (experiment(tmp_path_factory.mktemp("experiment"), values, task=HOSTILE), 4),
         (comparison(tmp_path_factory.mktemp("comparison"), first=HOSTILE), 1),
     ):
         page = visit(folder, width=360)
@@ -179,6 +172,53 @@ def test_experiments_and_comparisons_are_drawn_at_phone_width(visit, tmp_path_fa
     zoomed = outlier.bounding_box()["x"] - near.bounding_box()["x"]
     page.get_by_role("button", name="Full range").click()
     assert outlier.bounding_box()["x"] - near.bounding_box()["x"] > 5 * zoomed > 0
+
+
+def test_a_change_unfolds_its_diff_and_a_panel_has_the_audit_and_the_metrics(visit, tmp_path):
+    told = Diagnostics(metrics={HOSTILE: 2.5}, feedback=HOSTILE)
+    result = Evaluation(fitness=3.0, by_instance=(3.0,), diagnostics=(told,))
+    tuned = made(2, 3.0, [1], {"f": "rate = 0.25"}, operator="tune", change=HOSTILE)
+    family = [made(1, 5.0, [], {"f": "rate = 0.5"}), tuned.model_copy(update={"result": result})]
+    audit = audited(standing("A2", [1.0, 2.0]), standing("A1", [3.0, 5.0]))
+    page = visit(stored(tmp_path / "run", family, audit, hint=HOSTILE), width=390)
+    page.locator("#path summary").click()
+    expect(page.locator("#path :is(.removed, .added)")).to_have_text(["rate = 0.5", "rate = 0.25"])
+    for selector in ("#path .idea", "#hints dd", "#instances dd", "#instances th:last-child"):
+        assert page.locator(selector).text_content() == HOSTILE
+    page.locator("#path a").first.click()
+    expect(page.locator("dialog td")).to_have_text(["one", "3", "2.5", "f", "rate", "0.5", "0.25"])
+    expect(page.locator("dialog dt:text-is('Audited') + dd")).to_contain_text("1.5 ± 6.4")
+    assert intact(page)
+    assert fits(page)
+
+
+def test_on_a_phone_every_column_is_within_reach_and_the_page_says_so(visit, tmp_path):
+    run = stored(tmp_path / "run", [made(1, 5.0), made(2, 3.0, [1])])
+    page = visit(run, width=390)
+    sign = page.locator("#candidates .sideways")
+    expect(sign).to_be_visible()
+    for heading in page.locator("#everyone th").all():
+        heading.scroll_into_view_if_needed()
+        expect(heading).to_be_in_viewport()
+    page.set_viewport_size({"width": 1200, "height": 800})
+    expect(sign).to_be_hidden()
+
+
+def test_a_watched_page_reloads_unless_something_is_open(tab, tmp_path):
+    run = stored(tmp_path / "run", [made(1, 5.0)])
+    page = tab.context.browser.new_page(offline=True)
+    page.clock.install()
+    with RunStore.open(run) as store:
+        page.goto(write_run_report(store, watched=True).as_uri() + "#A1")
+    expect(page.locator("dialog")).to_be_visible()
+    api.report(run)
+    page.clock.run_for(25_000)
+    page.get_by_role("button", name="Close").click()
+    expect(page.locator("#watched")).to_be_visible()
+    with page.expect_navigation():
+        page.evaluate("getSelection().empty()")
+        page.clock.fast_forward(10_000)
+    expect(page.locator("#watched")).to_have_count(0)
 
 
 @pytest.mark.slow

@@ -14,8 +14,9 @@ from stored_runs import audited, call, charts, large, made, scores, standing, st
 from stable_aad import api
 from stable_aad.checkpoints.run_view import RunView
 from stable_aad.checkpoints.store import RunStore
+from stable_aad.core.algorithm import Component
 from stable_aad.core.audit import Audit
-from stable_aad.reports.html.text import clean_code, cleaner
+from stable_aad.reports.html.text import cleaner, sparing
 from stable_aad.reports.run.lineage import lineage
 from stable_aad.reports.run.page import write_run_report
 
@@ -214,11 +215,22 @@ def test_text_that_only_resembles_a_private_path_is_kept(text):
     assert cleaner()(text) == text
 
 
-def test_code_keeps_its_divisions_and_loses_its_paths():
-    code = 'y = x /var/len(x)  # from /home/me/a.py\nz = """\n/var/data/b.csv"""\n'
-    assert (
-        clean_code(code, cleaner()) == 'y = x /var/len(x)  # from .../a.py\nz = """\n.../b.csv"""\n'
-    )
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        ("python", 'y = x /var/len(x)  # from /home/me/a.py\nz = """\n/home/me/b.csv"""'),
+        (
+            "cpp",
+            '#include </home/me/a.h>\ny = x /var/n;  // /home/me/a\nf("/home/me/b", x /var/n);',
+        ),
+    ],
+)
+def test_code_keeps_its_divisions_and_loses_its_paths_wherever_it_is_quoted(language, code):
+    clean = sparing([Component(code=code, language=language)], cleaner())
+    for before in ("", "+", "-", "    "):
+        cleaned = "\n".join(clean(before + line) for line in code.split("\n"))
+        assert cleaned == before + code.replace("/home/me", "...").replace("\n", f"\n{before}")
+    assert clean("See /var/data/b.csv") == "See .../b.csv"
 
 
 def test_a_failed_write_leaves_nothing_behind(tmp_path):

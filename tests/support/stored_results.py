@@ -22,7 +22,7 @@ def _method(name, values):
             usage=Usage(calls=700),
             fallbacks=0,
             by_evaluations=curve,
-            by_tokens=(),
+            by_tokens=[(50_000 * x, y) for x, y in curve],
         )
         for number, value in enumerate(values, 1)
     ]

@@ -1,6 +1,7 @@
-// Draws what page_charts.py describes. Looks are attributes, so a saved figure needs no stylesheet.
+// Draws what charts.py describes. Looks are attributes, so a saved figure needs no stylesheet.
 
 const INK = "#1b2430", SOFT = "#566170", GRID = "#e8ebef";
+const REACH = 14; // pixels from a mark's centre
 
 const SHAPES = {
   circle: (r) => `m${-r},0a${r},${r} 0 1 0 ${2 * r},0a${r},${r} 0 1 0 ${-2 * r},0`,
@@ -37,7 +38,7 @@ function words(x, y, text, anchor, more = {}) {
 function legend(layers, width) {
   let x = 2, y = 10;
   const entries = layers.filter((layer) => layer.name).map((layer) => {
-    const name = shortened(layer.name, width - 40), key = layer.kind === "lines" ? 24 : 14;
+    const name = shortened(layer.name, width - 40), key = layer.dash === undefined ? 14 : 24;
     if (x > 2 && x + key + 5 + textWidth(name) > width) [x, y] = [2, y + 19];
     const pen = { "stroke-width": Math.min(Math.max(layer.width, 2), 11), "stroke-dasharray": layer.dash || null };
     const sample = layer.kind === "dots"
@@ -101,7 +102,7 @@ function dot(layer, [xValue, yValue, tip, id], at) {
   const y = yValue === null ? wanted[1] : Math.min(Math.max(wanted[1], at.top), at.bottom);
   const beyond = wanted[1] < y ? "up" : wanted[1] > y ? "down" : wanted[0] < x ? "left" : wanted[0] > x && "right";
   const drawn = mark(x, y, beyond ? { ...layer, shape: beyond, size: 3.5 } : layer, tip);
-  return id ? svg("a", { href: `#${id}`, tabindex: -1, "aria-label": tip, "data-x": xValue }, drawn) : drawn;
+  return id ? svg("a", { href: `#${id}`, tabindex: -1, "aria-label": tip, "data-x": x, "data-y": y }, drawn) : drawn;
 }
 
 const LAYERS = {
@@ -116,7 +117,8 @@ const LAYERS = {
   spans: (layer, at) => clipped(at, layer.points.map(([from, to, y, tip]) =>
     stroke(at.x(from), at.y(y), at.x(to), at.y(y), layer.colour, { "stroke-width": layer.width, "data-tip": tip }))),
   labels: (layer, at) => layer.points.map(([x, y, text]) => words(at.x(x), at.y(y), text, "middle", { fill: INK })),
-  rule: ({ points: [[x]], colour }, at) => stroke(at.x(x), at.top, at.x(x), at.bottom, colour),
+  rules: ({ points, colour, dash }, at) =>
+    points.map(([x]) => stroke(at.x(x), at.top, at.x(x), at.bottom, colour, { "stroke-dasharray": dash || null })),
 };
 
 function clipped({ left, right, top, bottom }, children) {
@@ -152,6 +154,19 @@ function rove(drawing) {
     next.setAttribute("tabindex", 0);
     next.focus();
   });
+}
+
+// Marks overlap and fingers are wide, so a pointer means the mark whose centre is nearest.
+function nearestMark({ target, clientX, clientY }) {
+  const drawing = target.closest?.("figure > svg");
+  if (!drawing) return null;
+  const at = new DOMPoint(clientX, clientY).matrixTransform(drawing.getScreenCTM().inverse());
+  let nearest = null, reach = REACH;
+  for (const link of drawing.querySelectorAll("a")) {
+    const distance = Math.hypot(link.dataset.x - at.x, link.dataset.y - at.y);
+    if (distance <= reach) [nearest, reach] = [link, distance];
+  }
+  return nearest;
 }
 
 function save(drawing, title) {

@@ -45,6 +45,28 @@ function listing(rows) {
   return html("pre", { class: "code", tabindex: 0 }, html("code", {}, lines));
 }
 
+// A page that is served over plain HTTP has no `navigator.clipboard`, but has the older command.
+function copyButton(label, source) {
+  const put = (event) => { event.clipboardData.setData("text/plain", source); event.preventDefault(); };
+  const copy = async ({ target }) => {
+    if (navigator.clipboard) await navigator.clipboard.writeText(source);
+    else {
+      document.addEventListener("copy", put, { once: true });
+      if (!document.execCommand("copy")) return document.removeEventListener("copy", put);
+    }
+    target.textContent = "Copied";
+    setTimeout(() => { target.textContent = "Copy"; }, 2000);
+  };
+  return html("button", { class: "copy", "aria-label": `Copy ${label}`, "aria-live": "polite", click: copy }, "Copy");
+}
+
+// In a block of code or text, the key for "select all" takes that block alone.
+function selectBlock(event) {
+  if (event.key.toLowerCase() !== "a" || !(event.ctrlKey || event.metaKey) || !event.target.matches("pre")) return;
+  event.preventDefault();
+  getSelection().selectAllChildren(event.target);
+}
+
 function codeView(source) {
   return listing(highlighted(source.trimEnd()).map((nodes, n) => ["", n + 1, nodes]));
 }

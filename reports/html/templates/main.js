@@ -19,35 +19,29 @@ function mountTooltip() {
     tip.style.left = `${Math.max(Math.min(box.left + (box.width - tip.offsetWidth) / 2, room - 4), 4)}px`;
     tip.style.top = `${Math.max(box.top - tip.offsetHeight - 10, 4)}px`;
   };
-  addEventListener("pointerover", ({ target }) => show(target));
+  addEventListener("pointermove", (event) => show(nearestMark(event)?.firstElementChild ?? event.target));
   addEventListener("focusin", ({ target }) => show(target.firstElementChild));
   addEventListener("scroll", () => show(null));
 }
 
-function mountTable(table) {
-  const body = table.tBodies[0], rows = [...body.rows], headings = [...table.tHead.rows[0].cells];
-  const sort = (heading, column) => {
-    const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-    for (const other of headings) other.removeAttribute("aria-sort");
-    heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-    const key = ({ cells }) => "key" in cells[column].dataset ? +cells[column].dataset.key : cells[column].textContent;
-    const order = (a, b) => Number.isNaN(a) - Number.isNaN(b) || sign * ((a > b) - (a < b));
-    fill(body, {}, rows.toSorted((a, b) => order(key(a), key(b))));
-  };
-  headings.forEach((heading, column) =>
-    heading.replaceChildren(html("button", { click: () => sort(heading, column) }, heading.textContent)));
-  const filter = ({ target }) => {
-    const wanted = target.value.toLowerCase().split(/\s+/);
-    for (const row of rows) {
-      const words = [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
-      row.hidden = !wanted.every((word) => words.includes(word));
-    }
-  };
-  const field = { type: "search", placeholder: "Filter, such as: mutation failed", "aria-label": "Filter candidates" };
-  table.parentElement.before(html("input", { ...field, input: filter }));
+// A table that is wider than the screen says so.
+const overflows = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    const wider = target.scrollWidth > target.clientWidth + 1, sign = target.previousElementSibling;
+    if (sign?.matches(".sideways")) sign.hidden = !wider;
+    else if (wider) target.before(html("p", { class: "note sideways" }, "Scroll sideways for more columns →"));
+  }
+});
+
+function mountReloading() {
+  addEventListener("click", ({ target }) => target.closest("summary")?.classList.add("touched"));
+  const busy = () => document.querySelector("dialog[open], [open] > .touched, input:focus") || String(getSelection());
+  setInterval(() => busy() || location.reload(), 10_000);
 }
 
 mountCharts();
 mountTooltip();
+for (const box of document.querySelectorAll(".scroll")) overflows.observe(box);
 document.querySelectorAll("#everyone").forEach(mountTable);
 if (viewer) mountViewer();
+if (document.getElementById("watched")) mountReloading();

@@ -1,4 +1,4 @@
-// The panel that the address opens, as in #A17 or #phase3. page_pack.py describes its data.
+// The panel that the address opens, as in #A17 or #phase3. details.py describes its data.
 
 const viewer = document.getElementById("viewer");
 const index = new Map(Object.entries(JSON.parse(document.getElementById("index")?.textContent ?? "{}")));
@@ -61,17 +61,32 @@ async function partView(part, page) {
   }
   const state = same.length ? `as in ${same.join(" and ")}` : part.against.length && "changed";
   return html("section", {},
-    html("h3", {}, html("code", {}, part.name), " ", state && html("span", { class: same.length ? "badge" : "badge better" }, state)),
+    html("header", {}, html("h3", {}, html("code", {}, part.name)),
+      state && html("span", { class: same.length ? "badge" : "badge better" }, state), copyButton(part.name, code)),
     facts([["Idea", part.idea], ["Strength", part.strength], ["Drawback", part.drawback], ["Fitness", page.fitness]]),
     views.length > 1 ? tabs(views) : codeView(code));
 }
 
+function tableView(label, headings, rows, words) {
+  const box = html("div", { class: "scroll", role: "region", "aria-label": label, tabindex: 0 },
+    html("table", { class: `words-${words}` },
+      html("thead", {}, html("tr", {}, headings.map((heading) => html("th", { scope: "col" }, heading)))),
+      html("tbody", {}, rows.map((row) => html("tr", {}, row.map((cell) => html("td", {}, cell)))))));
+  overflows.observe(box);
+  return box;
+}
+
+function instancesView({ headings, rows, remarks, left_out }) {
+  return rows.length > 0 && html("details", { open: rows.length <= 8 ? "" : null },
+    html("summary", {}, `By instance, in the search${left_out ? ` (${left_out} more are not shown)` : ""}`),
+    tableView("By instance", headings, rows.map((row) => row.map(([own]) => own)), 1), facts(remarks));
+}
+
 async function candidateView(page) {
-  const scores = page.scores.map(([name, score]) => `${name}: ${Number(score.toPrecision(5))}`);
   return [
     facts([
       ["Fitness", [page.fitness, page.same_as && [" (open ", idLinks([page.same_as])[0][0], ")"]]],
-      ["By instance", scores.slice(0, 50).join(",  ") + (scores.length > 50 ? `, and ${scores.length - 50} more` : "")],
+      ...page.facts,
       ["Made", page.made + (page.space ? `, on ${page.space}` : "")],
       ["Parents", idLinks(page.parents)],
       ["Put in", idLinks([page.host])],
@@ -81,16 +96,38 @@ async function candidateView(page) {
         : idLinks(page.children)],
     ]),
     page.error && html("pre", { class: "error" }, page.error),
+    instancesView(page.instances),
+    page.constants.length > 0 && tableView("Tuned constants", ["Component", "Constant", "Before", "After"], page.constants, 2),
     await Promise.all(page.parts.map((part) => partView(part, page))),
   ];
 }
 
+// Fills a fold of the page with the differences between two candidates.
+async function unfoldDiff({ target }) {
+  if (target.dataset.filled) return;
+  target.dataset.filled = "yes";
+  const [before, after] = await Promise.all([target.dataset.before, target.dataset.after].map((id) => item(index.get(id))));
+  for (const [n, { name, code }] of after.parts.entries()) {
+    const [old, now] = await Promise.all([text(before.parts[n].code), text(code)]);
+    if (old.trimEnd() !== now.trimEnd()) fill(target, {}, [html("h4", {}, html("code", {}, name)), diffView(old, now)]);
+  }
+}
+
 const wantedId = () => location.hash.slice(1).replace(/^a(?=\d)/, "A");
+
+async function pageView(page) {
+  return [
+    page.parts && await candidateView(page),
+    html("section", {}, html("h3", {}, "Prompts and replies"),
+      page.calls.length ? page.calls.map(callView) : html("p", { class: "note" }, "No model was asked.")),
+  ];
+}
 
 async function follow() {
   const id = wantedId();
-  if (!index.has(id)) return viewer?.close();
-  const page = await item(index.get(id)), body = page.parts && await candidateView(page);
+  if (!/^(A|phase)\d+$/.test(id)) return viewer.close();
+  const page = index.has(id) ? await item(index.get(id)) : { title: id };
+  const body = page.calls ? await pageView(page) : html("p", {}, `This report has no ${id}.`);
   if (id !== wantedId()) return;
   const close = html("button", { click: () => viewer.close() }, "Close");
   viewer.replaceChildren();
@@ -99,20 +136,33 @@ async function follow() {
       page.role && html("span", { class: "badge better" }, page.role),
       page.source && html("span", { class: `badge ${page.source}` }, page.source), close),
     body,
-    html("section", {}, html("h3", {}, "Prompts and replies"),
-      page.calls.length ? page.calls.map(callView) : html("p", { class: "note" }, "No model was asked.")),
   ]);
   if (!viewer.open) viewer.showModal();
   viewer.scrollTop = 0;
   close.focus();
 }
 
+// Closing the panel adds an entry to the history, and the next candidate takes that entry's place.
+// So Back leads through the candidates that were open, with nothing between them.
+function openCandidate(event) {
+  const link = (event.detail && nearestMark(event)) || event.target.closest("a[href^='#']");
+  const hash = link?.getAttribute("href");
+  if (!index.has(hash?.slice(1)) || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  link.focus({ preventScroll: true });
+  history[history.state?.closed ? "replaceState" : "pushState"](null, "", hash);
+  follow();
+}
+
 function mountViewer() {
   const outside = (event) => event.target === viewer && event.clientX < viewer.getBoundingClientRect().left;
   viewer.addEventListener("mousedown", (event) => outside(event) && viewer.close());
   viewer.addEventListener("close", () => {
-    if (!viewer.open && wantedId() === viewer.dataset.id) history.replaceState(null, "", location.href.split("#")[0]);
+    if (!viewer.open && wantedId() === viewer.dataset.id) history.pushState({ closed: true }, "", location.href.split("#")[0]);
   });
+  for (const fold of document.querySelectorAll("details[data-before]")) fold.addEventListener("toggle", unfoldDiff);
+  addEventListener("click", openCandidate);
+  addEventListener("keydown", selectBlock);
   addEventListener("hashchange", follow);
   follow();
 }
