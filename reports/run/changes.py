@@ -39,9 +39,11 @@ class Change:
         race = self.candidate.race
         return race.won if race else self.gain is not None and self.gain.mean > 0
 
-    @cached_property
+    @property
     def components(self) -> list[str]:
-        return self.candidate.algorithm.differences(self.base.algorithm)
+        """Those whose text differs, as in a diff."""
+        before, after = self.base.algorithm.code, self.candidate.algorithm.code
+        return [name for name in after if after[name].strip() != before[name].strip()]
 
     @property
     def ideas(self) -> list[tuple[str, str]]:
