@@ -12,7 +12,7 @@ from ..core.task_info import TaskRef
 from . import constrained, surrogate
 from .task import Task
 
-BUILT_IN = ("constrained", "surrogate")
+BUILT_IN = ("constrained", "surrogate", "routing")
 """Each is a folder here, with `make_task` in its task.py."""
 PROTOCOLS = {"constrained": constrained.PROTOCOL, "surrogate": surrogate.PROTOCOL}
 """Of those that `stable compare` can run."""
@@ -42,8 +42,9 @@ def task_ref(task: str | Path, options: dict[str, Any] | None = None) -> TaskRef
             entries = options[name]
             entries = [entries] if isinstance(entries, str | Path) else entries
             options[name] = [
-                str(_existing(entry, "problem file")) if is_python(entry) else str(entry)
+                str(_existing(each, "problem file")) if _is_problem_file(each) else str(each)
                 for entry in entries
+                for each in _instance_files(entry, task.lower()) or [entry]
             ]
         return TaskRef(source=str(task).lower(), options=options)
     if Path(task).expanduser().is_dir():
@@ -88,10 +89,20 @@ def is_python(entry: object) -> bool:
     return str(entry).lower().endswith(".py")
 
 
+def _is_problem_file(entry: object) -> bool:
+    return is_python(entry) or str(entry).lower().endswith(".vrp")
+
+
+def _instance_files(entry: str | Path, built_in: str) -> list[Path]:
+    """For the routing task, a folder stands for the CVRPLIB files in it."""
+    inside = Path(entry).expanduser().glob("*.[vV][rR][pP]") if built_in == "routing" else ()
+    return sorted(file for file in inside if not file.name.startswith("."))
+
+
 def _existing(entry: str | Path, kind: str) -> Path:
     path = Path(entry).expanduser()
     if not path.is_file():
-        raise unknown(kind, str(entry), sorted(map(str, path.parent.glob("*.py"))))
+        raise unknown(kind, str(entry), sorted(map(str, path.parent.glob(f"*{path.suffix}"))))
     return path.resolve()
 
 
@@ -101,7 +112,7 @@ def task_files(ref: TaskRef) -> list[Path]:
         return [Path(ref.source)]
     groups = [ref.options.get(name) for name in PROBLEM_OPTIONS]
     entries = [entry for group in groups if isinstance(group, list) for entry in group]
-    return [Path(str(entry)) for entry in entries if is_python(entry)]
+    return [Path(str(entry)) for entry in entries if _is_problem_file(entry)]
 
 
 def with_files(ref: TaskRef, change: Callable[[str], str]) -> TaskRef:
@@ -111,5 +122,5 @@ def with_files(ref: TaskRef, change: Callable[[str], str]) -> TaskRef:
     options = dict(ref.options)
     for name in PROBLEM_OPTIONS:
         if isinstance(entries := options.get(name), list):
-            options[name] = [change(str(entry)) if is_python(entry) else entry for entry in entries]
+            options[name] = [change(str(e)) if _is_problem_file(e) else e for e in entries]
     return TaskRef(source=ref.source, options=options)

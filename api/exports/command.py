@@ -14,7 +14,7 @@ from ...core.errors import UsageError, unknown
 from ...core.task_info import TaskInfo, TaskRef
 from ...evaluation.validation import component_name
 from ...sandbox.workers.pool import LocalPool
-from ...tasks.registry import BUILT_IN, PROBLEM_OPTIONS, factory_of, task_ref
+from ...tasks.registry import BUILT_IN, PROBLEM_OPTIONS, PROTOCOLS, factory_of, task_ref
 from ..algorithms import resolve, split_run
 from ..loop import BackgroundLoop
 from ..resources import locate_task
@@ -102,10 +102,13 @@ def _run_of(algorithm: str | Path) -> tuple[Path, Header] | tuple[None, None]:
 
 
 def _built_in_task(algorithm: str | Path) -> str:
-    """The one that has an algorithm of this name, or the components in this folder."""
+    """The one that has an algorithm of this name, or the components in this folder.
+
+    It is never routing, since users' tasks have a `start` too, and often a `ruin`.
+    """
     files = {path.name.lower() for path in Path(algorithm).glob("*")}
     known, fitting = set(), []
-    for name in BUILT_IN:
+    for name in PROTOCOLS:
         task = factory_of(name)()
         known |= (own := {*task.starters, *task.named})
         wanted = {f"{component_name(spec)}.py" for spec in task.components}
@@ -114,9 +117,9 @@ def _built_in_task(algorithm: str | Path) -> str:
     if len(fitting) == 1:
         return fitting[0]
     if fitting or Path(algorithm).is_dir():
-        choices = " or ".join(fitting or ["your task's file"])
+        choices = " or ".join(fitting or ["routing", "your task's file"])
         raise UsageError(f"Say with --task which task {algorithm} is for: {choices}.")
     raise UsageError(
         f"{unknown('algorithm', str(algorithm), sorted(known))} It can also be a run, RUN:ID, a"
-        " folder of components, or with --task an algorithm of your own task."
+        " folder of components, or with --task an algorithm of another task."
     )

@@ -25,7 +25,7 @@ from ...evaluation.source import imported_modules
 from ...sandbox import codec, seeding
 from ...sandbox.workers.worker import Json
 from ...tasks.moea import adapter
-from ...tasks.registry import BUILT_IN, folder_of
+from ...tasks.registry import BUILT_IN, PROTOCOLS, folder_of
 from ..algorithms import write_folder
 from .own_loop import OURS, Detached
 
@@ -78,6 +78,7 @@ class Packager:
             detached.write(runtime)
         else:
             shutil.copyfile(task.solve.__code__.co_filename, runtime / "loop.py")
+        if self._kind in PROTOCOLS:  # it optimises pymoo problems
             shutil.copyfile(adapter.__file__, runtime / "adapter.py")
             _render(runtime / "session.py")
         neighbours = _modules_in(runtime / "files")
