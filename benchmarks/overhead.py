@@ -2,8 +2,6 @@
 
 import json
 import random
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -13,9 +11,7 @@ from tests.support.scripted import TOY, reply
 
 from .figures import Figure
 from .processes import cost_of, search
-
-OPENEVOLVE = "0.4.0"
-ENVIRONMENT = Path(__file__).parents[1] / "build" / f"openevolve-{OPENEVOLVE}"
+from .rival.installing import COMMAND, install
 
 _PROGRAM = "def predict(x):\n    y = 1.5 * x + 2.5\n    return y\n"
 _EVALUATOR = """import runpy
@@ -30,7 +26,7 @@ Side = Callable[[Path, str, int], tuple[float, int]]
 
 
 def measure(folder: Path, quick: bool) -> Iterator[Figure]:
-    _install_openevolve()
+    install()
     # The short run has phases of both levels, so it pays for every import.
     budgets = (20, 40) if quick else (50, 350)
     with ModelServer(_reply) as server:
@@ -72,8 +68,7 @@ def _openevolve(folder: Path, url: str, budget: int) -> tuple[float, int]:
     for name, text in files.items():
         (folder / name).write_text(text)
     options = ("--config=config.yaml", "--output=out", f"--iterations={budget}")
-    command = ENVIRONMENT / "bin" / "openevolve-run"
-    cost = cost_of(folder, command, "program.py", "evaluator.py", *options)
+    cost = cost_of(folder, COMMAND, "program.py", "evaluator.py", *options)
     (log,) = folder.glob("out/logs/*.log")
     made = log.read_text().count(" completed in ")
     assert made == budget, f"OpenEvolve completed {made} of {budget} iterations."
@@ -88,11 +83,3 @@ def _reply(prompt: str) -> str:
     rng = random.Random(prompt)
     new = f"    y = {rng.uniform(0.5, 4):.3f} * x + {rng.uniform(0, 3):.3f}"
     return f"<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE"
-
-
-def _install_openevolve() -> None:
-    if not (done := ENVIRONMENT / "installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", "--clear", ENVIRONMENT], check=True)
-        pip = [ENVIRONMENT / "bin" / "pip", "install", "--quiet", "--disable-pip-version-check"]
-        subprocess.run([*pip, f"openevolve=={OPENEVOLVE}"], check=True)
-        done.touch()

@@ -44,17 +44,17 @@ def versions(candidates: Sequence[Candidate], name: str) -> dict[str, tuple[str,
     return found
 
 
-_templates = Environment(
+TEMPLATES = Environment(
     loader=FileSystemLoader([_FOLDER, _FOLDER / "baselines"]),
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters |= {"fenced": fenced, "code": code, "line": line, "number": "{:.6g}".format}
-_templates.globals["versions"] = versions
-_templates.globals["evidence"] = evidence
-_templates.globals["excerpt"] = excerpt
+TEMPLATES.filters |= {"fenced": fenced, "code": code, "line": line, "number": "{:.6g}".format}
+TEMPLATES.globals["versions"] = versions
+TEMPLATES.globals["evidence"] = evidence
+TEMPLATES.globals["excerpt"] = excerpt
 
 
 def renderings(question: Question[Any], complaint: str | None = None) -> Iterator[str]:
@@ -62,7 +62,7 @@ def renderings(question: Question[Any], complaint: str | None = None) -> Iterato
 
     `complaint` says what was wrong with the reply to the first try.
     """
-    template = _templates.get_template(f"{question.step}.jinja")
+    template = TEMPLATES.get_template(f"{question.step}.jinja")
     shared = vars(question.context) | vars(question) | {"complaint": complaint}
     shared["writes_code"] = isinstance(question, CodeQuestion)
     shared["reads_code"] = isinstance(question, CodeQuestion | Infer | Critique)

@@ -1,6 +1,6 @@
 """The permutation flow shop, in C++: three marked regions of an iterated greedy program.
 
-The held-out instances are the first five of Taillard's with 50 jobs and 20 machines (1993), with
+The held-out instances are Taillard's ten with 50 jobs and 20 machines (1993), with
 his upper bounds. `python task.py` writes all the instances again, with his generator.
 """
 
@@ -18,6 +18,11 @@ TAILLARD = {
     "ta053": (655816003, 3668),
     "ta054": (1315102446, 3752),
     "ta055": (1949668355, 3635),
+    "ta056": (1923497586, 3698),
+    "ta057": (1805594913, 3716),
+    "ta058": (1861070898, 3709),
+    "ta059": (715643788, 3765),
+    "ta060": (464843328, 3777),
 }
 
 
