@@ -19,6 +19,8 @@ from ..reports.run.page import run_charts, write_run_report
 FIGURES = "figures"
 WATCH_SECONDS = 5.0
 """The least time between two looks at a folder."""
+STARTING_SECONDS = 20.0
+"""How long `watch` waits for a search that has just been started."""
 _log = logging.getLogger(__name__)
 
 
@@ -28,6 +30,8 @@ def report(folder: str | Path, *, watch: bool = False) -> Path:
     With `watch`, write it again after each change, until the work there ends or Ctrl-C is pressed.
     """
     folder = Path(folder)
+    if watch:
+        _wait_for_work(folder)
     _require_results(folder)
     if watch and not is_locked(folder):
         _log.info("Nothing is at work in %s, so the report is written once.", folder)
@@ -56,8 +60,12 @@ def figures(folder: str | Path) -> list[Path]:
     return write_figures(charts, folder / FIGURES)
 
 
+def _has_results(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in (RECORD, EXPERIMENT_FILE, COMPARISON))
+
+
 def _require_results(folder: Path) -> None:
-    if not any((folder / name).is_file() for name in (RECORD, EXPERIMENT_FILE, COMPARISON)):
+    if not _has_results(folder):
         raise UsageError(
             f"{folder} is not a run, an experiment or a comparison: it has no {RECORD},"
             f" {EXPERIMENT_FILE} or {COMPARISON}."
@@ -69,8 +77,19 @@ def _write(folder: Path, watched: bool) -> Path:
         with RunStore.open(folder) as store:
             return write_run_report(store, watched)
     if (folder / EXPERIMENT_FILE).is_file():
-        return write_experiment_report(folder, watched)
+        return write_experiment_report(folder, is_locked(folder), watched)
     return write_comparison_report(folder)
+
+
+def _wait_for_work(folder: Path) -> None:
+    def has_begun() -> bool:
+        return _has_results(folder) and is_locked(folder)
+
+    if not has_begun():
+        _log.info("Waiting up to %.0f s for work to begin in %s.", STARTING_SECONDS, folder)
+    deadline = time.monotonic() + STARTING_SECONDS
+    while not has_begun() and time.monotonic() < deadline:
+        time.sleep(0.2)
 
 
 def _watch(folder: Path) -> None:
@@ -78,7 +97,7 @@ def _watch(folder: Path) -> None:
     shown = None
     while is_locked(folder):
         began, now = time.monotonic(), _changed_at(folder)
-        if now != shown or not (folder / REPORT).exists():
+        if now != shown:
             _write(folder, watched=True)
         shown = now
         time.sleep(max(WATCH_SECONDS, 9 * (time.monotonic() - began)))

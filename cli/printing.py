@@ -76,7 +76,7 @@ def overview(summary: "Summary") -> None:
 
 
 def race(result: "Race") -> str:
-    error = f" +- {result.standard_error:.2g}" if result.standard_error else ""
+    error = f" (standard error {result.standard_error:.2g})" if result.standard_error else ""
     seeds = f"{result.seeds} fresh seeds" if result.seeds else "the shared seeds"
     verb = "beat" if result.won else "did not beat"
     return f"{verb} {result.rival}: gain {result.gain:+.3g}{error} on {seeds}"
@@ -193,8 +193,12 @@ def _outcome(summary: "Summary") -> None:
         say(summary.reason, "yellow")
     fates = Counter(row.source for row in summary.candidates)
     more = {"race": spent.race_runs, "tuning": spent.tuning_runs}
+    budget = summary.settings.tokens
+    used = account.input_tokens + account.output_tokens
+    tokens = f" and {used:,} of {budget:,} tokens" if budget else ""
     say(
-        f"{spent.used} of {spent.budget} evaluations; outside the budget, {spent.trials} trial runs"
+        f"{spent.used} of {spent.budget} evaluations{tokens};"
+        f" outside the budget, {spent.trials} trial runs"
         + "".join(f", {count} {kind} runs" for kind, count in more.items() if count)
         + f" and {spent.audit_runs} audit runs"
     )

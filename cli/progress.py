@@ -195,6 +195,8 @@ def introduction(event: Opened, with_estimate: bool) -> list[str]:
             f"Expect {guess.evaluations} evaluations of {seeds}, about"
             f" {guess.trials} short trials{audit if guess.audit_evaluations else ''}."
         )
+        if settings.tokens and guess.calls:
+            lines.append(f"The search ends sooner if it has used {settings.tokens:,} tokens.")
         if guess.extra_work:
             lines.append(guess.extra_work)
         if guess.calls:

@@ -41,6 +41,10 @@ class Contest(Value):
     challenger: str
     seeds: int
     finding: Verdict
+    gain: float | None = None
+    """The challenger's. Positive is better."""
+    margin: float | None = None
+    """Half the width of its interval at `CONTEST_CONFIDENCE`."""
 
     @property
     def text(self) -> str:

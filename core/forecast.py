@@ -137,7 +137,7 @@ def forecast(task_info: TaskInfo, settings: Settings, *, shared_start: bool = Fa
     def use(end: _Assumptions) -> Use:
         calls = _calls(task_info, settings, end, settings.evaluations)
         own = (c for c in calls if not (shared_start and c.step == "write"))
-        return _priced(own, settings, end.cached)
+        return _within(_priced(own, settings, end.cached), settings.tokens)
 
     return Range(use(_SHORT), use(_LONG))
 
@@ -170,12 +170,38 @@ def corrected(
             return [factor * (getattr(a, figure) - getattr(b, figure)) for a, b in pairs]
 
         figures = map(rest, ("calls", "input_tokens", "output_tokens"))
-        return total(
-            [spent, _priced(map(_Calls, (c.step for c in whole), *figures), settings, cached)]
+        ahead = _priced(map(_Calls, (c.step for c in whole), *figures), settings, cached)
+        left = settings.tokens and max(
+            settings.tokens - spent.input_tokens - spent.output_tokens, 0
         )
+        return total([spent, _within(ahead, left)])
 
     ahead = settings.population if under_way and spent.calls else 0
     return Range(use(_SHORT, used + ahead), use(_LONG, used))
+
+
+def offspring_tokens(task_info: TaskInfo, settings: Settings) -> float:
+    """A guess at what one offspring takes, in and out, with its share of its phase's calls."""
+    size = settings.population
+    whole = settings.model_copy(update={"evaluations": 3 * size})
+
+    def each(end: _Assumptions) -> float:
+        before, after = (
+            sum(c.input_tokens + c.output_tokens for c in _calls(task_info, whole, end, used))
+            for used in (size, 3 * size)
+        )
+        return (after - before) / _offspring(whole, end, 3 * size)
+
+    return fmean(map(each, (_SHORT, _LONG)))
+
+
+def _within(use: Use, tokens: int | None) -> Use:
+    """The part of it that a budget of tokens allows."""
+    if tokens is None or (needed := use.input_tokens + use.output_tokens) <= tokens:
+        return use
+    share = tokens / needed
+    counts = (round(share * n) for n in (use.calls, use.input_tokens, use.output_tokens))
+    return Use(*counts, cost=use.cost and share * use.cost)
 
 
 def total(uses: Iterable[Use]) -> Use:

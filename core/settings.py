@@ -137,6 +137,9 @@ class Settings(ModelSettings):
         ge=2, le=1000)
     evaluations: int = option(150, "Search", "B", "resume",
         "The budget.", ge=1)
+    tokens: int | None = option(None, "Search", "N", "resume",
+        "A budget of tokens too, in and out. When it is spent, the search ends and is audited.",
+        gt=0)
     repeats: int = option(3, "Search", "R", "remeasure",
         "Seeds per evaluation.", ge=1, le=500)
     seed: int = option(0, "Search", "S", "fork",
@@ -152,7 +155,7 @@ class Settings(ModelSettings):
     start: Names = option((), "Search", "ALGORITHM", "never",
         "Start from this too: a starting algorithm's name, a run, RUN:ID, or a folder.")
     train: Names | None = option(None, "Search", "PROBLEMS", "remeasure",
-        "For a built-in task: names, suites or Python files.")
+        "For a built-in task: names, suites, or Python or CVRPLIB files.")
     holdout: Names | None = option(None, "Search", "PROBLEMS", "remeasure",
         "Likewise, for the audit.")
     time_limit: float | None = option(None, "Running candidates", "SECONDS", "resume",

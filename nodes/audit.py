@@ -32,7 +32,10 @@ async def audit(state: SearchState, run: RunContext) -> SearchState:
     mode, everyone = state["outlook"]["audit"], run.before(state["phase"] + 1)
     best, starter = best_measured(everyone), best_starter(everyone)
     if best is None:
-        raise Fault("The budget is spent and no algorithm works. Raise --evaluations to go on.")
+        raise Fault(
+            "The budget is spent and no algorithm works. Raise --evaluations to go on, and --tokens"
+            " if it is set."
+        )
     unaudited = Audit(mode=mode, champion=best.id)
 
     async def work() -> Audit:
@@ -122,7 +125,13 @@ class Auditor:
             pair = paired(
                 ours.by_seed, theirs.by_seed, self.run.task_info.maximize, CONTEST_CONFIDENCE
             )
-            contest = Contest(challenger=challenger.id, seeds=count, finding=pair.finding)
+            contest = Contest(
+                challenger=challenger.id,
+                seeds=count,
+                finding=pair.finding,
+                gain=pair.gain.mean,
+                margin=pair.gain.margin,
+            )
             if pair.finding != "noise":
                 break
         return contest

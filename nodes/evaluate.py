@@ -6,6 +6,7 @@ from ..core.algorithm import Candidate, Evaluation
 from ..core.code.similarity import similarity
 from ..core.evaluator import inheritance_probability
 from ..core.seeds import draws, seeds
+from .budget import budget_in
 from .offspring import as_result, deliver, draft_of, limit_of, place_of
 from .runtime.context import RunContext
 from .state import OffspringState, OffspringUpdate
@@ -43,7 +44,8 @@ async def _benefactor(state: OffspringState, run: RunContext) -> Candidate | Non
         "similarity",
         lambda: [similarity(whole, parent.algorithm.text(), language) for parent in parents],
     )
-    chance = inheritance_probability(fmean(similarities), state["used"], settings.evaluations)
+    budget = budget_in(state["phase"], run)
+    chance = inheritance_probability(fmean(similarities), state["used"], budget)
     rng = draws(settings.seed, state["phase"], state["slot"], "inherit")
     return None if rng.random() > chance else rng.choice(parents)
 

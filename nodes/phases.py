@@ -1,6 +1,7 @@
 """Between phases: where a search starts, and what the next phase needs to know."""
 
 from ..core.archive import best_measured
+from .budget import budget_in
 from .runtime.context import RunContext
 from .state import NextPhase, SearchState
 
@@ -39,10 +40,11 @@ def next_phase(now: SearchState, run: RunContext) -> NextPhase:
     """For the phase after the one that has ended."""
     settings = run.settings(now["phase"] + 1)
     incomplete = now["turn"] == 0 and now["made"] < settings.population
+    given = incomplete or bool(run.record.added(now["phase"] + 1))
     return {
-        "budget": settings.evaluations,
+        "budget": settings.evaluations if given else budget_in(now["phase"] + 1, run),
         "levels": list(settings.method_info.levels),
-        "newcomers": incomplete or not now["archive"] or bool(run.record.added(now["phase"] + 1)),
+        "newcomers": given or not now["archive"],
         "audit": settings.audit,
     }
 

@@ -82,6 +82,7 @@ def _layer(axes: Axes, layer: Layer) -> None:
 def _axes(axes: Axes, chart: Chart) -> None:
     if chart["x"].get("hidden"):
         axes.set_axis_off()
+    axes.set_aspect("equal" if chart["y"].get("to_scale") else "auto")
     for name, drawn, limit in (("x", axes.xaxis, axes.set_xlim), ("y", axes.yaxis, axes.set_ylim)):
         axis = chart[name]
         drawn.set_label_text(_text(axis.get("label", "")))

@@ -21,8 +21,8 @@ from ...nodes.runtime.context import RunContext
 from ...nodes.runtime.pause import Interrupted
 from ...reports.experiment import table
 from ...reports.experiment.data import EXPERIMENT_FILE, ExperimentResult, read_experiment
-from ...reports.html.page import REPORT
-from ..report_page import report
+from ...reports.experiment.page import write_experiment_report
+from ...reports.html.page import is_watched
 from ..resources import Resources
 from ..search.commands import drive
 from ..search.outcomes import RunInterrupted
@@ -127,8 +127,7 @@ class _Experiment:
         self._announce([entry for entry in waiting if entry not in self.readings])
         for position, entry in enumerate(waiting, len(entries) - len(waiting) + 1):
             _log.info("Run %d of %d: %s", position, len(entries), entry.name)
-            self._save(f"{entry.name} has not finished.")
-            (self.folder / REPORT).unlink(missing_ok=True)  # it would lack the new runs
+            self._save(f"{entry.name} has not finished.", at_work=True)
             try:
                 self._run(entry)
             except (StableError, KeyboardInterrupt) as error:
@@ -137,9 +136,7 @@ class _Experiment:
                     reason = reason.replace(address, "ADDRESS")
                 self._save(f"{entry.name}: {reason}")
                 raise
-        result = self._save(None)
-        report(self.folder)
-        return result
+        return self._save(None)
 
     def _announce(self, entries: Sequence[RunKey]) -> None:
         starts, ranges = {(entry.task, entry.number) for entry in self.readings}, []
@@ -156,7 +153,7 @@ class _Experiment:
         if high.calls:
             _log.info("Expect the %d new runs to take %s.", len(entries), Range(low, high))
 
-    def _save(self, reason: str | None) -> ExperimentResult:
+    def _save(self, reason: str | None, at_work: bool = False) -> ExperimentResult:
         tasks = tuple(with_runs(task, self.readings) for task in self.outline.tasks)
         status = "paused" if reason else "finished"
         in_all = spent(self.readings.values())
@@ -164,6 +161,8 @@ class _Experiment:
             update={"status": status, "reason": reason, "tasks": tasks, "spent": in_all}
         )
         table.write(result, self.folder)
+        if not (at_work and is_watched(self.folder)):  # or the open page would stop reloading
+            write_experiment_report(self.folder, at_work)
         return result
 
     def _run(self, entry: RunKey) -> None:

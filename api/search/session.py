@@ -102,7 +102,9 @@ def open_run(
         )
         client = resources.client(ref, chosen, trusted=trusted)
         finished = store.status()[0] == "finished"
-        more = chosen.evaluations != stored.evaluations or chosen.audit != stored.audit
+        more = any(
+            getattr(chosen, n) != getattr(stored, n) for n in ("evaluations", "tokens", "audit")
+        )
         goes_on = more or not finished
         looking = find_change(client, store, probe=goes_on and not remeasure)
         now, change = resources.load(looking, chosen)

@@ -50,6 +50,8 @@ class Method:
     inheritance: bool = False
     races: bool = False
     """Whether it spends passes outside the budget, on races and on tuning constants."""
+    free_at_end: Callable[[Sequence[Candidate], float], int] = lambda *_: 0
+    """Given all candidates and `--tuning`, the offspring that it still makes with no token left."""
     archive_of: Callable[[Sequence[Candidate], int], list[Candidate]] = best_of
     """Given all of a run's candidates and N, the archive that they make once measured again."""
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from random import Random
 
 from ..algorithm import Algorithm, Candidate
+from ..archive import best_measured
 from .method import Calls, Method, Workload
-from .tuning import Constants
+from .tuning import Constants, credit
 
 REFINE, MERGE, EXPLORE, RECOMBINE, TUNE = "refine", "merge", "explore", "recombine", "tune"
 CALLING = (REFINE, MERGE, EXPLORE)
@@ -139,6 +140,14 @@ def recombined(
     return algorithm
 
 
+def _final_tunings(everyone: Sequence[Candidate], share: float) -> int:
+    incumbent = best_measured(everyone)
+    if incumbent is None or everyone[-1].operator == TUNE:
+        return 0
+    generations = Constants(incumbent.algorithm).generations(credit(everyone, share))
+    return int(generations >= TUNE_AFTER["end"])
+
+
 def _forecast(work: Workload) -> list[Calls]:
     n, code = work.components, work.code
     calls, lower = 0.85 * work.offspring, max(n, 2) / (max(n, 2) + 2)
@@ -171,4 +180,5 @@ STABLE_PLUS = Method(
     insights=True,
     one_call=True,
     races=True,
+    free_at_end=_final_tunings,
 )

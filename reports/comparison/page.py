@@ -81,6 +81,8 @@ def sentences(comparison: Comparison) -> list[str]:
     for name in (first, *others):
         if trained := sum(cell.trained for cell in comparison.cells if cell.algorithm == name):
             found.append(f"{name} was trained on {trained} of these problems, which favours it.")
+        if lost := [c.problem for c in comparison.cells if c.algorithm == name and c.mean is None]:
+            found.append(f"No run of {label(name)} has a score on {', '.join(lost)}.")
     return found
 
 
@@ -107,7 +109,11 @@ def _distribution(comparison: Comparison, problem: str) -> tuple[Chart | None, s
     maximize = comparison.protocol.maximize
     label = f"{'Hypervolume' if maximize else 'IGD+'} ({direction(maximize)})"
     focus = without_outliers([run[0] for run in runs], [median[0] for median in medians])
-    names = [entrant.label for entrant in comparison.algorithms]
+    names = [
+        comparison.label(c.algorithm)
+        + (f", {n} unscored" if (n := c.infeasible + c.failed) else "")
+        for c in cells
+    ]
     drawn = chart(problem, layers, {"label": label, "focus": focus}, {"names": names})
     unscored = [f"{n} of {c.algorithm}" for c in cells if (n := c.infeasible + c.failed)]
     remark = f"Runs with no score: {', '.join(unscored)}." if unscored else ""

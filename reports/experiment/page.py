@@ -78,7 +78,7 @@ class Ranking:
         return {run: value for run, value in values.items() if value is not None}
 
 
-def write_experiment_report(folder: Path, watched: bool = False) -> Path:
+def write_experiment_report(folder: Path, at_work: bool, watched: bool = False) -> Path:
     result = read_experiment(folder)
     rankings = [Ranking(task) for task in result.tasks]
     runs = (run for task in result.tasks for method in task.methods for run in method.runs)
@@ -88,6 +88,7 @@ def write_experiment_report(folder: Path, watched: bool = False) -> Path:
         cleaner([folder, Path.home()]),
         watched=watched,
         result=result,
+        status="running" if at_work and result.status != "finished" else result.status,
         rankings=rankings,
         headline=headline(rankings),
         sentence=sentence,

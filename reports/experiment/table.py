@@ -15,8 +15,11 @@ _COLUMNS = ("search", "audited", "holdout", "calls", "tokens")
 
 
 def caption(result: ExperimentResult, task: TaskResult) -> str:
+    budget = f"{result.settings.evaluations} evaluations"
+    if tokens := result.settings.tokens:
+        budget = f"{tokens:,} tokens and at most {budget}"
     return (
-        f"{task.name}: {result.settings.evaluations} evaluations a run, with {result.designer}."
+        f"{task.name}: {budget} a run, with {result.designer}."
         f" {'Higher' if task.maximize else 'Lower'} is better."
     )
 

@@ -25,6 +25,8 @@ class Axis(TypedDict, total=False):
     focus: tuple[float, float] | None
     """The range shown at first. The reader can ask for the rest."""
     hidden: bool
+    to_scale: bool
+    """For the y axis: a unit is as long as on the x axis, as on a map."""
 
 
 def chart(

@@ -30,6 +30,12 @@ def write_page(folder: Path, template: str, clean: Cleaner, **values: Any) -> Pa
     return path
 
 
+def is_watched(folder: Path) -> bool:
+    """Whether its report is one that `--watch` keeps current."""
+    path = folder / REPORT
+    return path.is_file() and b'<p class="notice" id="watched">' in path.read_bytes()
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(

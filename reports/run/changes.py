@@ -1,5 +1,6 @@
 """What a search learned: the changes that made its champion, and those that did not help."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -47,12 +48,12 @@ class Change:
 
     @property
     def ideas(self) -> list[tuple[str, str]]:
-        """In its maker's words, or else the idea of each component that changed, by its name."""
+        """In its maker's words, or else what is new in the idea of each component that changed."""
         if self.candidate.change:
             return [("", self.candidate.change)]
-        parts = self.candidate.algorithm.components
-        named = {parts[name].idea: name for name in self.components if parts[name].idea}
-        return [(name if len(named) > 1 else "", idea) for idea, name in named.items()]
+        old, new = self.base.algorithm.components, self.candidate.algorithm.components
+        named = {_added(old[name].idea, new[name].idea): name for name in self.components}
+        return [(name if len(named) > 1 else "", idea) for idea, name in named.items() if idea]
 
     @property
     def constants(self) -> list[tuple[str, str, str, str]]:
@@ -63,6 +64,11 @@ class Change:
             for name in (self.components if self.candidate.operator == TUNE else ())
             for constant, value in rewritten(old[name].code, new[name].code, old[name].language)
         ]
+
+
+def _added(old: str, new: str) -> str:
+    sentences = re.split(r"(?<=\.)\s+", new)
+    return " ".join(sentence for sentence in sentences if sentence not in old)
 
 
 def changes(run: RunView) -> dict[str, Change]:

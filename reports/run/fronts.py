@@ -55,11 +55,12 @@ def _read(standing: Standing | None, index: int, key: str) -> Front | None:
     rows = sketch.get(key) if isinstance(sketch, dict) else None
     if not isinstance(rows, list):
         return None
-    points = [_point(row) for row in rows[:: max(1, -(-len(rows) // MOST_POINTS))]]
+    points = [point_of(row) for row in rows[:: max(1, -(-len(rows) // MOST_POINTS))]]
     return points if all(points) else None
 
 
-def _point(row: object) -> list[float]:
+def point_of(row: object) -> list[float]:
+    """Empty if it is none."""
     if isinstance(row, list) and all(type(v) in (int, float) and abs(v) < 1e100 for v in row):
         return [float(value) for value in row]
     return []

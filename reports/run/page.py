@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...checkpoints.run_view import RunView
 from ...checkpoints.store import RunStore
-from ...core.paired import Paired
+from ...core.paired import Estimate, Paired
 from ...core.program import UNPROTECTED
 from ..html.charts import Chart
 from ..html.gains import gain_chart, interval
@@ -18,6 +18,7 @@ from .details import pack_details
 from .fronts import fronts
 from .instances import InstanceTable, instance_table
 from .lineage import lineage, lineage_chart
+from .routes import routes
 
 
 def write_run_report(store: RunStore, watched: bool = False) -> Path:
@@ -30,7 +31,8 @@ def run_charts(store: RunStore) -> list[Chart]:
     """Those for a paper."""
     with store.atomic():
         run = RunView(store)
-        return [*convergence(run), *filter(None, [cpu_time(run)]), *(c for c, _ in fronts(run))]
+        sketches = [*(chart for chart, _ in fronts(run)), *routes(run)]
+        return [*convergence(run), *filter(None, [cpu_time(run)]), *sketches]
 
 
 def _write(store: RunStore, run: RunView, watched: bool) -> Path:
@@ -63,6 +65,7 @@ def _write(store: RunStore, run: RunView, watched: bool) -> Path:
         badges=answer.BADGES,
         gain_chart=gain_chart,
         interval=interval,
+        Estimate=Estimate,
         convergence=convergence(run),
         traces=traces,
         lineage_chart=lineage_chart(run, traces),
@@ -71,6 +74,7 @@ def _write(store: RunStore, run: RunView, watched: bool) -> Path:
         patch=program.patch(run.leader.algorithm.code) if program and run.leader else "",
         unprotected=UNPROTECTED if program and not program.protected else "",
         fronts=fronts(run),
+        routes=routes(run),
         payoff=accounts.payoff(run),
         phases=sorted(phases | clusters.keys()),
         clusters=clusters,

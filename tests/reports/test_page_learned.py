@@ -7,7 +7,7 @@ from stored_runs import audited, call, charts, made, scores, standing, stored, w
 
 from stable_aad import api
 from stable_aad.core.algorithm import Component, Diagnostics, Evaluation, Race
-from stable_aad.core.audit import Standing
+from stable_aad.core.audit import Contest, Standing
 from stable_aad.core.code.constants import constants, rewrite, rewritten
 
 
@@ -174,3 +174,24 @@ def test_tuned_constants_are_read_back_from_the_code(language, code):
         code, rewrite(code, {c: new[c.value] for c in found if c.value in new}), language
     )
     assert {c.value: float(text.rstrip("f")) for c, text in moved} == new
+
+
+def test_the_answer_has_the_cpu_times_and_the_gain_that_decided(tmp_path):
+    def timed(name, seconds):
+        return Standing(id=name, train=scores([1.0]).model_copy(update={"cpu_seconds": seconds}))
+
+    contest = Contest(challenger="A2", seeds=20, finding="better", gain=0.7, margin=0.19)
+    audit = audited(
+        timed("A2", 20.5), timed("A1", 0.3), contest=contest, finalists={"A2": scores([2.0])}
+    )
+    said = words(api.report(stored(tmp_path / "run", [made(1, 5.0), made(2, 3.0, [1])], audit)))
+    assert "takes the champion up to 20 CPU seconds, and the best start 0.3." in said
+    assert "A2 was better than the best start. Its gain there was +0.70 ± 0.19" in said
+
+
+def test_a_change_is_told_by_what_is_new_in_its_idea(tmp_path):
+    family = [
+        made(1, 5.0, [], {"f": Component(code="x = 1", idea="Sort. Then pack.")}),
+        made(2, 3.0, [1], {"f": Component(code="x = 2", idea="Sort. Then swap pairs.")}),
+    ]
+    assert "(f) Then swap pairs. Diff" in words(api.report(stored(tmp_path / "run", family)))

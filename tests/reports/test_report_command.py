@@ -5,7 +5,7 @@ import threading
 import time
 
 import pytest
-from scripted import stable
+from scripted import TOY, stable
 from stored_results import comparison, experiment
 from stored_runs import audited, call, made, standing, stored, words
 
@@ -62,8 +62,9 @@ def test_watching_follows_a_run_until_its_work_ends(tmp_path, monkeypatch):
     run = stored(tmp_path / "run", TWO)
     page = run / "report.html"
     watcher = threading.Thread(target=api.report, args=[run], kwargs={"watch": True}, daemon=True)
+    watcher.start()
+    time.sleep(0.3)  # it waits for the work to begin
     with RunStore.open(run, write=True) as store:
-        watcher.start()
         comes_to_say("is being kept current")
         store.change_settings(4, store.settings().model_copy(update={"hint": "Sort first."}))
         comes_to_say("Sort first.")
@@ -72,7 +73,22 @@ def test_watching_follows_a_run_until_its_work_ends(tmp_path, monkeypatch):
     assert "kept current" not in words(page)
 
 
-def test_watching_a_run_that_is_not_at_work_writes_it_once(tmp_path):
-    result = stable("report", stored(tmp_path / "run", TWO), "--watch")
-    assert "Nothing is at work" in result.stderr
-    assert "This run is paused" in words(tmp_path / "run" / "report.html")
+def test_watching_a_run_that_is_not_at_work_writes_it_once(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(report_page, "STARTING_SECONDS", 0)
+    with caplog.at_level("INFO", "stable_aad"):
+        page = api.report(stored(tmp_path / "run", TWO), watch=True)
+    assert "Nothing is at work" in caplog.text
+    assert "This run is paused" in words(page)
+
+
+@pytest.mark.long
+def test_an_experiment_at_work_has_a_report_that_says_so(tmp_path):
+    seen = set()
+
+    def look(_):
+        seen.add("still at work" in words(tmp_path / "out" / "report.html"))
+
+    small = {"population": 2, "evaluations": 2, "repeats": 1, "audit": "off", "listener": look}
+    api.experiment(TOY, tmp_path / "out", methods="greedy", runs=2, model="offline", **small)
+    assert seen == {True}
+    assert "still at work" not in words(tmp_path / "out" / "report.html")

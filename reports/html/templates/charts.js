@@ -51,6 +51,15 @@ function legend(layers, width) {
   return { entries, height: entries.length ? y + 20 : 6 };
 }
 
+// Widens one of the ranges, each given with its length in pixels, until both have one scale.
+function toScale(...axes) {
+  const scale = most(axes.map(([[low, high], pixels]) => (high - low) / pixels));
+  for (const [range, pixels] of axes) {
+    const middle = (range[0] + range[1]) / 2;
+    [range[0], range[1]] = [middle - scale * pixels / 2, middle + scale * pixels / 2];
+  }
+}
+
 // Where things go: the plot's edges in pixels, and the functions from data to pixels.
 function layout(chart, width, top, everything) {
   const xRange = extent(chart, "x", everything), yRange = extent(chart, "y", everything);
@@ -60,6 +69,7 @@ function layout(chart, width, top, everything) {
   const left = 8 + (above ? 0 : widest) + (chart.y.label ? 22 : 0), right = width - 10;
   const rowHeight = chart.row + (above ? 14 : 0);
   const bottom = top + (rows ? rows.length * rowHeight : chart.height);
+  if (chart.y.to_scale) toScale([xRange, right - left], [yRange, bottom - top]);
   const share = (value, [low, high]) => Math.min(Math.max((value - low) / (high - low), -99), 99);
   const x = (value) => left + share(value, xRange) * (right - left);
   const y = rows
