@@ -6,8 +6,8 @@ from ..core.algorithm import Candidate, Evaluation
 from ..core.code.similarity import similarity
 from ..core.evaluator import inheritance_probability
 from ..core.seeds import draws, seeds
-from .budget import budget_in
 from .offspring import as_result, deliver, draft_of, limit_of, place_of
+from .runtime.budget import budget_in
 from .runtime.context import RunContext
 from .state import OffspringState, OffspringUpdate
 from .trial import repairable

@@ -1,7 +1,7 @@
 """Between phases: where a search starts, and what the next phase needs to know."""
 
 from ..core.archive import best_measured
-from .budget import budget_in
+from .runtime.budget import budget_in
 from .runtime.context import RunContext
 from .state import NextPhase, SearchState
 

@@ -35,14 +35,14 @@ def shown(comparison, capsys, monkeypatch):
 
 def test_three_algorithms_fit_80_columns_and_names_stay_text(capsys, monkeypatch):
     values = {
-        "constrained-20260101-1200-abcd": [1e-3, 2e-3, 3e-3, 4e-3],
-        "[red]\x1b[2J": [5, 6, "infeasible", "failed"],
-        "c-taea": [1e-4, 2e-4, 3e-4, 4e-4],
+        "constrained-20260101-1200-abcd": [1e-3, 2e-3, 3e-3, 4e-3, 5e-3],
+        "[red]\x1b[2J": [5, 5.5, 6, "infeasible", "failed"],
+        "c-taea": [1e-4, 2e-4, 3e-4, 4e-4, 5e-4],
     }
     text = shown(made(values, ["MW14"], trained=("MW14",), published=True), capsys, monkeypatch)
     assert max(map(len, text.splitlines())) <= 80
     assert re.search(
-        r"MW14 +2.500e-3 \(1.3e-3\) \* +5.500e\+0 .* - \* +2.500e-4 \(1.3e-4\) \+", text
+        r"MW14 +3.000e-3 \(1.6e-3\) \* +5.500e\+0 .* - \* +3.000e-4 \(1.6e-4\) \+", text
     )
     for part in ("IGD+, lower is better", r"[red]\x1b[2J", "1 infeasible, 1 failed", "It broke."):
         assert part in text

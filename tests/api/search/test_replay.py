@@ -62,8 +62,8 @@ def test_reevaluating_runs_every_candidate_again(finished):
 
 
 def test_a_reworded_prompt_is_a_notice(finished, monkeypatch):
-    monkeypatch.setitem(rendering._templates.filters, "number", "{:.2f}".format)
-    monkeypatch.setattr(rendering._templates, "cache", {})
+    monkeypatch.setitem(rendering.TEMPLATES.filters, "number", "{:.2f}".format)
+    monkeypatch.setattr(rendering.TEMPLATES, "cache", {})
     result = api.replay(finished.folder)
     assert result.matches and "mutate" in result.reworded
 

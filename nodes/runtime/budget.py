@@ -3,8 +3,8 @@
 from collections import Counter
 from statistics import fmean
 
-from ..core.forecast import offspring_tokens
-from .runtime.context import RunContext
+from ...core.forecast import offspring_tokens
+from .context import RunContext
 
 RECENT = 8
 """So many of the latest offspring that took a call say what the next will cost."""
