@@ -1,6 +1,6 @@
 """Ruin and recreate for capacitated vehicle routing: the loop that calls the three components."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 STEPS = 500
+MOST_REMOVED = 30
+"""In one step, or this percentage of the customers if that is more."""
 Routes = list[list[int]]
 
 
@@ -25,8 +27,7 @@ class RoutingProblem:
 
 def solve(algorithm: Any, instance: Mapping[str, Any], rng: np.random.Generator) -> Routes:
     problem = problem_of(instance)
-    everyone = list(range(1, len(problem.demands)))
-    best = routes = checked(algorithm.recreate([], everyone, problem, 0.0, rng), problem)
+    best = routes = nearest_neighbour(problem)
     first_cost = best_cost = cost = cost_of(routes, problem.distances)
     taken = better = worse = same = last_gain = 0
     for step in range(1, STEPS + 1):
@@ -34,8 +35,13 @@ def solve(algorithm: Any, instance: Mapping[str, Any], rng: np.random.Generator)
         removed = _customers(
             algorithm.ruin([r[:] for r in routes], problem, progress, rng), problem
         )
-        kept = [rest for route in routes if (rest := [c for c in route if c not in removed])]
-        new = checked(algorithm.recreate(kept, list(removed), problem, progress, rng), problem)
+        kept = _without(routes, removed)
+        given = algorithm.recreate([r[:] for r in kept], list(removed), problem, progress, rng)
+        new = checked(given, problem)
+        if sorted(_without(new, removed)) != sorted(kept):
+            raise ValueError(
+                "recreate may only insert. The other customers must keep their routes and order."
+            )
         new_cost = cost_of(new, problem.distances)
         change, taken = round(new_cost / (cost or 1) - 1, 12), taken + len(removed)
         same += not change
@@ -74,6 +80,20 @@ def problem_of(instance: Mapping[str, Any]) -> RoutingProblem:
     return RoutingProblem(coordinates, demands, capacity, distances)
 
 
+def nearest_neighbour(problem: RoutingProblem) -> Routes:
+    """Each vehicle goes on to the nearest customer that still fits."""
+    routes: Routes = []
+    waiting = np.arange(len(problem.demands)) > 0
+    while waiting.any():
+        route, here, room = [], 0, problem.capacity
+        while (fits := waiting & (problem.demands <= room)).any():
+            here = int(np.where(fits, problem.distances[here], np.inf).argmin())
+            route.append(here)
+            waiting[here], room = False, room - problem.demands[here]
+        routes.append(route)
+    return routes
+
+
 def checked(routes: Any, problem: RoutingProblem) -> Routes:
     """As lists, without the empty ones, if they serve each customer once and within capacity."""
     routes = [list(route) for route in routes if len(route)]
@@ -102,9 +122,13 @@ def cost_of(routes: Routes, distances: np.ndarray) -> float:
     return float(distances[tour[:-1], tour[1:]].sum())
 
 
+def _without(routes: Routes, removed: Container[int]) -> Routes:
+    return [rest for route in routes if (rest := [c for c in route if c not in removed])]
+
+
 def _customers(removed: Iterable[Any], problem: RoutingProblem) -> dict[int, None]:
-    """In their order, each once."""
-    customers, most = dict.fromkeys(map(int, removed)), len(problem.demands) - 1
-    if stray := [customer for customer in customers if not 1 <= customer <= most]:
-        raise ValueError(f"ruin gave {stray[0]}, and the customers are 1 to {most}.")
-    return customers
+    """In their order, each once, and no more than a step may take."""
+    customers, size = list(dict.fromkeys(map(int, removed))), len(problem.demands) - 1
+    if stray := [customer for customer in customers if not 1 <= customer <= size]:
+        raise ValueError(f"ruin gave {stray[0]}, and the customers are 1 to {size}.")
+    return dict.fromkeys(customers[: max(MOST_REMOVED, MOST_REMOVED * size // 100)])

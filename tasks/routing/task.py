@@ -10,7 +10,7 @@ import numpy as np
 from ...core.errors import UsageError
 from ..task import ComponentSpec, InvalidSolution, Score, Task
 from .instances import CAPACITY, CUSTOMERS, MOST_DEMAND, SETS, RoutingCase, cases
-from .loop import STEPS, Routes, RoutingProblem, checked, cost_of, problem_of, solve
+from .loop import MOST_REMOVED, STEPS, Routes, RoutingProblem, checked, cost_of, problem_of, solve
 from .metrics import metrics
 
 HERE = Path(__file__).parent
@@ -25,7 +25,7 @@ COMPONENTS = (
     ),
     ComponentSpec(
         "recreate(routes, removed, problem, progress, rng) -> routes",
-        "Completes the routes with the removed customers. It also builds the first solution.",
+        "Inserts the removed customers into the routes.",
         HERE / "pieces" / "recreate" / "start.py",
     ),
     ComponentSpec(
@@ -54,6 +54,7 @@ def make_task(
     return Task(
         description=Template((HERE / "description.md").read_text("utf-8")).substitute(
             steps=STEPS,
+            most=MOST_REMOVED,
             instances=_in_words(everything),
             reference="the best known" if ours else "that of a fixed solution, which can be beaten",
         ),

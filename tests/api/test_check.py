@@ -158,7 +158,7 @@ def test_a_failure_is_exit_code_1_and_its_text_cannot_drive_the_terminal(tmp_pat
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("task", ["constrained", "surrogate"])
+@pytest.mark.parametrize("task", ["constrained", "surrogate", "routing"])
 def test_the_built_in_tasks_pass(task):
     result = api.check(task)
     assert result.ok and not said(result, "warning") and result.seed_noise > 0

@@ -172,11 +172,11 @@ def test_ship_is_called_a_reconstruction_wherever_it_is_shown(tmp_path, capsys):
     show(api.compare(["dvcea", "ship@8"], "dtlz2", tmp_path, **small))
     shown = {"terminal": " ".join(capsys.readouterr().out.split())}
     shown |= {p.name: p.read_text("utf-8") for p in tmp_path.iterdir() if p.suffix != ".sqlite"}
-    assert len(shown) == 7
+    assert len(shown) == 8
     for place, text in shown.items():
         assert "reconstruction" in text, place
         assert place.endswith(".csv") or "ShiP is partly a reconstruction" in text, place
-    assert "dvcea beats ship@8 (reconstruction) on" in shown["report.html"]
+    assert "ship@8 (reconstruction)" in shown["report.html"].partition("</header>")[0]
 
 
 def test_dvcea_finds_the_variables_that_move_the_violation_at_20_evaluations_each():

@@ -124,13 +124,31 @@ def test_the_score_refuses_routes_that_break_a_rule(tmp_path, routes):
 
 
 def test_the_best_routes_count_even_if_they_were_not_accepted(tmp_path):
-    offers = iter([[[1], [2], [3], [4]], [[1, 2], [3, 4]]])
+    instance = instances.read(saved(tmp_path, VRP.replace("3 20 0", "3 40 0"))).instance
+    assert loop.nearest_neighbour(loop.problem_of(instance)) == [[1, 3], [4, 2]]
+    offers = iter([[[1, 2], [3, 4]]])
     algorithm = SimpleNamespace(
-        ruin=lambda *_: [],
-        recreate=lambda *_: next(offers, [[1, 3], [2, 4]]),
+        ruin=lambda *_: [1, 2, 3, 4],
+        recreate=lambda *_: next(offers, [[1], [2], [3], [4]]),
         accept=lambda *_: False,
     )
-    assert loop.solve(algorithm, instances.read(saved(tmp_path)).instance, None) == [[1, 2], [3, 4]]
+    assert loop.solve(algorithm, instance, None) == [[1, 2], [3, 4]]
+
+
+def test_a_step_removes_at_most_30_customers_and_may_move_no_other():
+    def solved(change):
+        def recreate(routes, removed, *_):
+            assert removed == list(range(100, 70, -1))
+            return change(routes) + [[customer] for customer in removed]
+
+        ruin, accept = (lambda *_: [100, *range(100, 0, -1)]), (lambda *_: False)
+        algorithm = SimpleNamespace(ruin=ruin, recreate=recreate, accept=accept)
+        return loop.solve(algorithm, instances.generate("train1"), None)
+
+    assert solved(lambda routes: routes[::-1])
+    for change in (lambda r: [r[0][::-1], *r[1:]], lambda r: [r[0][:1], r[0][1:], *r[1:]]):
+        with pytest.raises(ValueError, match="may only insert"):
+            solved(change)
 
 
 @pytest.mark.parametrize("seed", range(6))
