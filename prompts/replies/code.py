@@ -78,8 +78,9 @@ def read_draft(
         for name in components
         if (said := _said(items, name, ("strength", "drawback"), alone=len(components) == 1))
     }
-    changes = (item.text for item in items if isinstance(item, Note) and item.label == "change")
-    change = shorten(" ".join(dict.fromkeys(changes)))
+    notes = [item for item in items if isinstance(item, Note)]
+    label = "change" if any(note.label == "change" for note in notes) else "hypothesis"
+    change = shorten(" ".join(dict.fromkeys(note.text for note in notes if note.label == label)))
     return Draft(components=components, insights=insights, change=change)
 
 

@@ -13,7 +13,8 @@ _LABELS = {
     word: label
     for label, words in {
         "idea": "idea ideas",
-        "change": "change hypothesis",
+        "change": "change",
+        "hypothesis": "hypothesis",
         "strength": "strength strengths advantage advantages pros",
         "drawback": "drawback drawbacks weakness weaknesses limitation limitations cons",
         "other": "code implementation reasoning analysis explanation note notes example usage",
@@ -45,7 +46,7 @@ class Block:
 @dataclass
 class Note:
     label: str
-    """`idea`, `change`, `strength`, `drawback`, `other`, `heading`, or empty for plain prose."""
+    """One of the values of `_LABELS`, or `heading`, or empty for plain prose."""
     component: str | None
     lines: list[str] = field(default_factory=list)
 

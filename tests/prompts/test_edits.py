@@ -83,3 +83,9 @@ def test_one_reply_holds_the_change_an_edit_a_module_and_what_it_says_of_each():
 
 def test_an_edit_with_no_heading_goes_to_the_one_wanted_component_that_it_matches():
     assert list(read(END).components) == list(read(RATE, ["pick"]).components) == ["pick"]
+
+
+def test_a_hypothesis_stands_for_the_change_only_if_none_is_stated():
+    hypothesis, code = "Hypothesis: The rate is low.\n\n", f"## pick\n{RATE}"
+    assert read(hypothesis + code).change == "The rate is low."
+    assert read(f"{hypothesis}Change: Doubles it.\n\n{code}").change == "Doubles it."
