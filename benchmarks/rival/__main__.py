@@ -41,6 +41,7 @@ class Search:
         self.calls: list[tuple[int, int]] = []
         self.measured: list[tuple[int, float]] = []
         """Each program that worked: the tokens used by then, and its fitness."""
+        self.cpu_seconds = 0.0
 
     @property
     def tokens(self) -> int:
@@ -63,6 +64,7 @@ class Search:
             found = api.evaluate(self.options.task, folder, **self.seeds)
         except (ValueError, api.UsageError) as problem:
             return {"combined_score": 0.0}, {"error": str(problem)}
+        self.cpu_seconds += found.cpu_seconds * self.options.repeats
         if found.fitness is None:
             return {"combined_score": 0.0}, {"error": found.error or ""}
         self.measured.append((self.tokens, found.fitness))
@@ -146,6 +148,7 @@ class Search:
             usage=Usage(
                 calls=len(self.calls), input_tokens=spent[0], output_tokens=spent[1], estimated=True
             ),
+            cpu_seconds=self.cpu_seconds,
             fallbacks=0,
             by_evaluations=tuple(enumerate(lowest, 1)),
             by_tokens=tuple(zip((tokens for tokens, _ in self.measured), lowest, strict=True)),

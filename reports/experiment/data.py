@@ -41,6 +41,8 @@ class RunResult(Value):
     holdout_fitness: float | None
     usage: Usage
     """As if it had run alone: the calls for a shared first population are included."""
+    cpu_seconds: float | None = None
+    """Of the search's measurements, races and tuning, without builds or the audit."""
     fallbacks: int
     """Answers that rules gave because a model's were unusable."""
     by_evaluations: Curve

@@ -47,3 +47,4 @@ def test_it_gets_our_text_and_feedback_and_ends_with_its_tokens(tmp_path, task, 
     assert any(re.search(rf"Instance 1.*{metric} \d", prompt) for prompt in prompts.values())
     assert api.show(out / "audit").champion.fitness == result["search_fitness"]
     assert result["holdout_fitness"] is not None
+    assert result["cpu_seconds"] > 0
