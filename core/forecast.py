@@ -1,10 +1,10 @@
 """The forecast of what a run will use: a range, which the run's own use corrects."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import astuple, dataclass
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .amounts import count, estimate_tokens, significant
 from .audit import SIZES
@@ -139,7 +139,7 @@ def forecast(task_info: TaskInfo, settings: Settings, *, shared_start: bool = Fa
         own = (c for c in calls if not (shared_start and c.step == "write"))
         return _within(_priced(own, settings, end.cached), settings.tokens)
 
-    return Range(use(_SHORT), use(_LONG))
+    return _between(use(_SHORT), use(_LONG))
 
 
 def corrected(
@@ -177,7 +177,7 @@ def corrected(
         return total([spent, _within(ahead, left)])
 
     ahead = settings.population if under_way and spent.calls else 0
-    return Range(use(_SHORT, used + ahead), use(_LONG, used))
+    return _between(use(_SHORT, used + ahead), use(_LONG, used))
 
 
 def offspring_tokens(task_info: TaskInfo, settings: Settings) -> float:
@@ -193,6 +193,17 @@ def offspring_tokens(task_info: TaskInfo, settings: Settings) -> float:
         return (after - before) / _offspring(whole, end, 3 * size)
 
     return fmean(map(each, (_SHORT, _LONG)))
+
+
+def _between(short: Use, long: Use) -> Range:
+    """Each figure in order, since a budget of tokens buys more calls when designs are short."""
+    calls, tokens_in, tokens_out, costs = zip(astuple(short), astuple(long), strict=True)
+
+    def end(pick: Callable[..., Any]) -> Use:
+        cost = None if None in costs else pick(costs)
+        return Use(pick(calls), pick(tokens_in), pick(tokens_out), cost)
+
+    return Range(end(min), end(max))
 
 
 def _within(use: Use, tokens: int | None) -> Use:

@@ -72,3 +72,8 @@ def test_each_step_has_its_own_model_and_prices(store):
     assert high(mutate=dear).cost > 2 * high().cost
     assert high(infer={"model": "offline"}).calls < high().calls - 150
     assert high(infer={"thinking": True}).output_tokens > high().output_tokens
+
+
+def test_with_a_budget_of_tokens_each_range_still_runs_upwards(store):
+    ends = forecast(store.header().task_info, Settings(model="m", tokens=500_000))
+    assert all(getattr(ends.low, f) < getattr(ends.high, f) for f in FIGURES)
