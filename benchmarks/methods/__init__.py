@@ -1,0 +1,1 @@
+"""Search methods and OpenEvolve, ranked at an equal budget of tokens."""
