@@ -103,6 +103,12 @@ class RunView:
         """How many (algorithm, seed) runs a node has made, such as `trial` or `audit`."""
         return sum(place.split("/")[1] == node for place in self._records.places("measurement"))
 
+    @property
+    def search_seconds(self) -> float:
+        """The CPU time of all measurements but the audit's. A program's builds are not in it."""
+        measurements = self._records.all("measurement").items()
+        return sum(m.get("cpu_seconds", 0) for at, m in measurements if at.split("/")[1] != "audit")
+
     def clusters(self) -> dict[int, dict[str, list[list[str]]]]:
         """By phase and by component space ("" for whole algorithms), the ids in each cluster."""
         found: dict[int, dict[str, list[list[str]]]] = defaultdict(dict)

@@ -11,7 +11,10 @@ from typer.core import TyperCommand
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-TASK = "constrained, surrogate, a Python file, or a task folder of OpenEvolve or ShinkaEvolve."
+TASK = (
+    "constrained, surrogate, routing, a Python file, or a task folder of OpenEvolve or"
+    " ShinkaEvolve."
+)
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")]
 Task = Annotated[str, typer.Argument(metavar="TASK", help=TASK)]

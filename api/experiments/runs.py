@@ -8,10 +8,9 @@ from pathlib import Path
 
 from ...checkpoints.calls import Charge, Usage
 from ...checkpoints.files import RECORD
+from ...checkpoints.run_view import RunView
 from ...checkpoints.store import RunStore
 from ...core.algorithm import Algorithm, digest
-from ...core.archive import best_measured
-from ...core.audit import best_starter
 from ...core.settings import Settings
 from ...core.task_info import Inputs, TaskInfo
 from ...reports.experiment.data import Figures, RunResult, TaskResult
@@ -60,14 +59,11 @@ def begun(folder: Path, task: str, method: str) -> Iterator[RunKey]:
 
 def read_run(folder: Path, entry: RunKey) -> StoredRun:
     with RunStore.open(folder / entry.name) as store:
-        summary, everyone = summarise(store), list(store.records.candidates().values())
-        tokens, starts, inputs = (
-            store.calls.tokens_of(everyone),
-            starts_digest(store.added(1)),
-            store.inputs(),
-        )
+        summary, run = summarise(store), RunView(store)
+        tokens, seconds = run.tokens, run.search_seconds
+        starts, inputs = starts_digest(store.added(1)), store.inputs()
         usage, paid = store.calls.total(), frozenset(store.calls.charges())
-    best, starter = best_measured(everyone), best_starter(everyone)
+    everyone, best, starter = run.candidates.values(), run.best, run.starter
     champion, baseline = summary.champion, summary.baseline
     result = RunResult(
         number=entry.number,
@@ -78,6 +74,7 @@ def read_run(folder: Path, entry: RunKey) -> StoredRun:
         audit_fitness=champion.audit_fitness if champion else None,
         holdout_fitness=champion.holdout_fitness if champion else None,
         usage=usage,
+        cpu_seconds=seconds,
         fallbacks=summary.model.fallbacks,
         by_evaluations=best_so_far((c, c.evaluated) for c in everyone),
         by_tokens=best_so_far(zip(everyone, tokens, strict=True)),

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ... import api
+from ...core.methods import METHODS
 from .. import printing
-from ..options import Json, Remeasure, takes_settings, with_settings
+from ..options import TASK, Json, Remeasure, takes_settings, with_settings
 from ..text import err, say
 
 if TYPE_CHECKING:
@@ -24,15 +25,11 @@ app = typer.Typer()
 def experiment(
     tasks: Annotated[
         list[str],
-        typer.Argument(metavar="TASK...", help="constrained, surrogate, or Python files."),
+        typer.Argument(metavar="TASK...", help=f"Each is {TASK}"),
     ],
     methods: Annotated[
         list[str],
-        typer.Option(
-            metavar="NAMES",
-            help="With commas between: stable, eoh, partevo, sample, stable-global, stable-local,"
-            " stable-repre, stable-fitness.",
-        ),
+        typer.Option(metavar="NAMES", help=f"With commas between: {', '.join(METHODS)}."),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the runs and their table.")],
     runs: Annotated[int, typer.Option(metavar="K", help="Of each method on each task.")] = 3,

@@ -66,6 +66,7 @@ class MethodResult(Figures):
     """Those that have begun."""
     calls: Spread | None = None
     tokens: Spread | None = None
+    cpu_seconds: Spread | None = None
     by_evaluations: Curve = ()
     """The median over the runs, like the next."""
     by_tokens: Curve = ()

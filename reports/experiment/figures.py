@@ -57,6 +57,7 @@ def method_result(method: str, runs: Sequence[RunResult]) -> MethodResult:
         holdout=spread(run.holdout_fitness for run in done),
         calls=spread(run.usage.calls for run in done),
         tokens=spread(run.usage.input_tokens + run.usage.output_tokens for run in done),
+        cpu_seconds=spread(run.cpu_seconds for run in done),
         by_evaluations=average_curve([run.by_evaluations for run in done]),
         by_tokens=average_curve([run.by_tokens for run in done]),
     )

@@ -9,9 +9,9 @@ from ..html.text import number
 from ..writing import write_texts
 from .data import EXPERIMENT_FILE, ExperimentResult, Figures, Spread, TaskResult
 
-HEADINGS = ("method", "runs", "in search", "audited", "held-out", "calls", "tokens")
+HEADINGS = ("method", "runs", "in search", "audited", "held-out", "calls", "tokens", "CPU s")
 START = "best start"
-_COLUMNS = ("search", "audited", "holdout", "calls", "tokens")
+_COLUMNS = ("search", "audited", "holdout", "calls", "tokens", "cpu_seconds")
 
 
 def caption(result: ExperimentResult, task: TaskResult) -> str:
@@ -27,11 +27,12 @@ def caption(result: ExperimentResult, task: TaskResult) -> str:
 def rows(task: TaskResult) -> list[list[str]]:
     table = []
     for method in task.methods:
-        counts = (f"{c.mean:,.0f}" if c else "-" for c in (method.calls, method.tokens))
+        spent = method.calls, method.tokens, method.cpu_seconds
+        counts = (f"{c.mean:,.0f}" if c else "-" for c in spent)
         runs = method.finished
         table.append([method.method, str(runs), *_fitnesses(method, runs), *counts])
     if start := task.start.search:
-        table.append([START, str(start.count), *_fitnesses(task.start, start.count), "-", "-"])
+        table.append([START, str(start.count), *_fitnesses(task.start, start.count), *"---"])
     return table
 
 

@@ -89,6 +89,7 @@ def test_the_figures_are_those_of_the_runs(grown):
         assert (float(row["search_mean"]), float(row["search_sd"])) == (fmean(best), stdev(best))
         assert float(row["calls_mean"]) == fmean(run.model.calls for run in runs)
         assert float(row["tokens_mean"]) == fmean(tokens(run.model) for run in runs)
+        assert float(row["cpu_seconds_mean"]) == fmean(run.cpu_seconds for run in method.runs) > 0
         assert method.by_evaluations[-1] == (7, pytest.approx(fmean(best)))
         most = max(tokens(run.model) for run in runs)
         assert method.by_tokens[-1] == (most, pytest.approx(fmean(best)))

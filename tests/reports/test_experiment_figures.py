@@ -24,6 +24,7 @@ def run(number, fitness, audited, finished=True):
         audit_fitness=audited,
         holdout_fitness=None,
         usage=Usage(calls=10 * number, input_tokens=1000 * number, output_tokens=500),
+        cpu_seconds=4.0 * number,
         fallbacks=0,
         by_evaluations=((1, 0.0), (5, fitness)),
         by_tokens=(),
@@ -64,7 +65,7 @@ def test_the_median_begins_when_all_runs_have_a_fitness_and_outlasts_the_shorter
 def test_the_table_leaves_out_unfinished_runs_and_says_so():
     paused = result()
     assert table.rows(paused.tasks[0]) == [
-        ["eoh", "2", "-2 (1.4)", "-0.5, 1 of 2", "-", "15", "2,000"]
+        ["eoh", "2", "-2 (1.4)", "-0.5, 1 of 2", "-", "15", "2,000", "6"]
     ]
     assert paused.tasks[0].methods[0].by_evaluations == ((1, 0), (5, -2))
     assert "have not finished" in table.markdown(paused)
