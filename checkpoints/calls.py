@@ -1,5 +1,6 @@
 """Every model call of a run, and the account of what they cost."""
 
+import math
 import zlib
 from collections import Counter
 from collections.abc import Iterable
@@ -97,11 +98,17 @@ class CallLog:
         rows = self._db.execute(f"SELECT {', '.join(Charge._fields)} FROM calls ORDER BY rowid")
         return [Charge(*row) for row in rows]
 
+    def tokens_by_owner(self, before_phase: float = math.inf) -> Counter[str]:
+        """In and out together."""
+        tokens = Counter[str]()
+        for charge in self.charges():
+            if charge.phase < before_phase:
+                tokens[charge.owner] += charge.input_tokens + charge.output_tokens
+        return tokens
+
     def tokens_of(self, candidates: Iterable[Candidate]) -> list[int]:
         """Each one's own. The first of a phase also bears those of the phase's choices."""
-        tokens: Counter[str] = Counter()
-        for charge in self.charges():
-            tokens[charge.owner] += charge.input_tokens + charge.output_tokens
+        tokens = self.tokens_by_owner()
         return [tokens[c.id] + tokens.pop(f"phase{c.phase}", 0) for c in candidates]
 
     def models(self) -> list[str]:

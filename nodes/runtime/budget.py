@@ -1,6 +1,5 @@
 """The budget of evaluations, which `--tokens` lowers to what the tokens left will buy."""
 
-from collections import Counter
 from statistics import fmean
 
 from ...core.forecast import offspring_tokens
@@ -15,9 +14,7 @@ def budget_in(phase: int, run: RunContext) -> int:
     settings = run.settings(phase)
     if settings.tokens is None:
         return settings.evaluations
-    everyone, spent = run.before(phase), Counter[str]()
-    for charge in run.store.calls.charges():
-        spent[charge.owner] += (charge.input_tokens + charge.output_tokens) * (charge.phase < phase)
+    everyone, spent = run.before(phase), run.store.calls.tokens_by_owner(phase)
     offspring = [c for c in everyone if c.level != "initial" and spent[c.id]][-RECENT:]
     left = settings.tokens - spent.total()
     if offspring:

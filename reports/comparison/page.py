@@ -109,12 +109,8 @@ def _distribution(comparison: Comparison, problem: str) -> tuple[Chart | None, s
     maximize = comparison.protocol.maximize
     label = f"{'Hypervolume' if maximize else 'IGD+'} ({direction(maximize)})"
     focus = without_outliers([run[0] for run in runs], [median[0] for median in medians])
-    names = [
-        comparison.label(c.algorithm)
-        + (f", {n} unscored" if (n := c.infeasible + c.failed) else "")
-        for c in cells
-    ]
+    unscored = {c.algorithm: c.infeasible + c.failed for c in cells}
+    names = [comparison.label(a) + (f", {n} unscored" if n else "") for a, n in unscored.items()]
     drawn = chart(problem, layers, {"label": label, "focus": focus}, {"names": names})
-    unscored = [f"{n} of {c.algorithm}" for c in cells if (n := c.infeasible + c.failed)]
-    remark = f"Runs with no score: {', '.join(unscored)}." if unscored else ""
-    return drawn if runs else None, remark
+    listing = ", ".join(f"{n} of {algorithm}" for algorithm, n in unscored.items() if n)
+    return drawn if runs else None, listing and f"Runs with no score: {listing}."
