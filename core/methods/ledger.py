@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..algorithm import Candidate, Race
 from ..archive import leading
-from .race import compared, outcome
+from .race import outcome
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def ledger(everyone: Sequence[Candidate], maximize: bool) -> tuple[Attempt, ...]
         if name and c.algorithm.components:
             base, effect = known[name], c.race
             if not effect and c.result.by_seed and base.result.by_seed:
-                effect = outcome(name, compared(c.result, base.result, maximize), 0)
+                effect = outcome(name, c.result, base.result, maximize, 0)
             attempts.append(Attempt(c, base, effect, kept.get(c.phase) == c.id))
     return tuple(attempts)
 

@@ -5,7 +5,7 @@ import asyncio
 from ...checkpoints.place import Place
 from ...core.algorithm import Candidate, Evaluation, Insight
 from ...core.archive import best_measured
-from ...core.methods.race import compared, is_settled, needs_race, outcome, rounds
+from ...core.methods.race import is_settled, needs_race, outcome, rounds
 from ...core.seeds import fresh_seeds
 from ..offspring import as_result, deliver, draft_of, limit_of, place_of, result_of
 from ..runtime.context import RunContext
@@ -17,7 +17,7 @@ async def race(state: OffspringState, run: RunContext) -> OffspringUpdate:
     if (rival := best_measured(run.candidates(state["archive"]))) is None:
         return deliver(state, run, {})
     maximize, ours = run.task_info.maximize, result_of(state)
-    standing = outcome(rival.id, compared(ours, rival.result, maximize), 0)
+    standing = outcome(rival.id, ours, rival.result, maximize, 0)
     for count in rounds(run.repeats) if needs_race(ours, rival.result, maximize) else ():
         ours, theirs = await _round(state, run, rival, count)
         if ours.fitness is None:  # where both fail, the fault is not in what a repair may change
@@ -27,7 +27,7 @@ async def race(state: OffspringState, run: RunContext) -> OffspringUpdate:
         if theirs.fitness is None:
             standing = standing.model_copy(update={"seeds": count, "won": True})
             break
-        standing = outcome(rival.id, compared(ours, theirs, maximize), count)
+        standing = outcome(rival.id, ours, theirs, maximize, count)
         if is_settled(ours, theirs, maximize):
             break
     return deliver(state, run, {"race": standing.model_dump()}, _insights(state, run))
