@@ -1,5 +1,6 @@
 """The budget of evaluations, which `--tokens` lowers to what the tokens left will buy."""
 
+import math
 from statistics import fmean
 
 from ...core.forecast import offspring_tokens
@@ -20,6 +21,8 @@ def budget_in(phase: int, run: RunContext) -> int:
     if offspring:
         choices = fmean(spent[f"phase{number}"] for number in {c.phase for c in offspring})
         affordable = round((left - choices) / fmean(spent[c.id] for c in offspring))
+        if set(settings.method_info.levels) - {c.level for c in everyone}:
+            affordable = math.ceil(affordable / 2)  # the other level's price is a guess too
     elif guess := offspring_tokens(run.task_info, settings):
         affordable = max(int(left / 2 / guess), left > 0)  # a guess gets half of what is left
     else:

@@ -1,7 +1,7 @@
 """`--tokens`: a search ends, and is audited, when its tokens are spent."""
 
 import pytest
-from scripted import SMALL, TOY, ScriptedModel, course, search
+from scripted import SMALL, TOY, ScriptedModel, course, overriding, search
 from scripted_baselines import reply
 
 from stable_aad import api
@@ -44,3 +44,11 @@ def test_the_evaluations_still_end_it_and_the_first_population_is_always_made(tm
     tiny = search(tmp_path / "tiny", tokens=1)
     assert [row.level for row in tiny.candidates] == ["initial"] * SMALL["population"]
     assert tiny.champion.audit_fitness is not None
+
+
+def test_a_dearer_lower_level_ends_within_an_offspring_of_the_budget(tmp_path):
+    """An offspring takes about 3,000 tokens at the upper level, and 5,000 at the lower."""
+    answer = overriding(recommend_algorithm=lambda prompt: "Hmm. " * 1000 + reply(prompt))
+    summary = search(tmp_path / "run", answer, evaluations=500, tokens=20_000, audit="off")
+    assert any(row.level == "lower" for row in summary.candidates)
+    assert used(summary) == pytest.approx(20_000, abs=5000)
