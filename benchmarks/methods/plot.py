@@ -1,5 +1,6 @@
 """Quality against tokens, and each search's held-out result."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from statistics import fmean
 
@@ -14,8 +15,8 @@ from .results import RIVAL
 from .table import OURS, Methods
 
 METHODS = (OURS, "greedy", "stable", RIVAL, "sample")
-COLOURS = dict(zip(METHODS, SERIES, strict=False))
-DASHES = dict(zip(METHODS, ("-", "--", "-.", (0, (5, 1)), ":"), strict=True))
+COLOURS = defaultdict(lambda: SERIES[6], zip(METHODS, SERIES, strict=False))
+DASHES = {"greedy": "--", "stable": "-.", RIVAL: (0, (6, 1)), "sample": ":"}
 SHOWN_FROM = 30_000
 """Tokens. The poor scores before that would flatten the rest, so they set no range."""
 
@@ -31,7 +32,7 @@ def draw(tasks: Mapping[str, Methods]) -> Figure:
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
     lines = {line.get_label(): line for left, _ in rows for line in left.lines}
-    figure.legend(handles=list(lines.values()), loc="outside upper center", ncols=5, frameon=False)
+    figure.legend(handles=list(lines.values()), loc="outside upper center", ncols=6, frameon=False)
     return figure
 
 
@@ -39,7 +40,7 @@ def _curves(axes: Axes, methods: Methods) -> None:
     shown = []
     for method, results in methods.items():
         curve = average_curve([r.run.by_tokens for r in results], fmean)
-        look = {"color": COLOURS[method], "linestyle": DASHES[method], "label": method}
+        look = {"color": COLOURS[method], "linestyle": DASHES.get(method, "-"), "label": method}
         axes.step(*zip(*curve, strict=True), where="post", **look)
         shown += [y for x, y in curve if x >= SHOWN_FROM]
     margin = 0.06 * (max(shown) - min(shown))

@@ -48,9 +48,10 @@ def held_out(task: str, algorithm: str | Path) -> HeldOut:
     return HeldOut(by_seed=tuple(found.by_seed.values()), seconds=seconds)
 
 
-def add(task: str, folder: Path, results: Path = FOLDER) -> Iterator[Path]:
-    """Store the folder's finished searches that `results` lacks."""
-    for method, run, audited in _searches(folder):
+def add(task: str, folder: Path, results: Path = FOLDER, suffix: str = "") -> Iterator[Path]:
+    """Store the folder's finished searches that `results` lacks, with `suffix` on each method."""
+    for name, run, audited in _searches(folder):
+        method = name + suffix
         path = results / task / f"{method.lower()}-{run.seed}.json"
         if run.finished and not path.exists():
             code = run_candidate(audited, None).algorithm.code

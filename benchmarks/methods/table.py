@@ -35,7 +35,7 @@ def leads(tasks: Mapping[str, Methods]) -> str:
     pairs: dict[str, list[tuple[float, float]]] = {}
     for methods in tasks.values():
         ours = {r.run.seed: r.held_out.gap for r in methods.get(OURS, ())}
-        for r in (r for method in methods if method != OURS for r in methods[method]):
+        for r in (r for method in methods if not method.startswith(OURS) for r in methods[method]):
             if r.run.seed in ours:
                 pairs.setdefault(r.method, []).append((ours[r.run.seed], r.held_out.gap))
     rows = []
