@@ -193,10 +193,13 @@ class RunStore:
         self.set_stale_from(source.stale_from())
 
     def copy_first_population(self, source: "RunStore") -> None:
-        """Take the replies and measurements of another run's first population, but no analysis."""
+        """Take the replies and measurements of another run's first population.
+
+        Its analysis and its races are its method's own.
+        """
         # One that was measured again holds its first scores on another scale.
         kinds = "'answer'" if source.records.remeasurements() else "'answer', 'measurement'"
-        shared = "tick = ? AND place NOT LIKE '%/infer'"
+        shared = "tick = ? AND place NOT LIKE '%/infer' AND place NOT LIKE '%/race/%'"
         tables = {"records": f"{shared} AND kind IN ({kinds})", "calls": shared}
         tables |= {"solutions": shared} if "measurement" in kinds else {}
         starts = source.db.execute("SELECT tick FROM records WHERE place LIKE 'phase%/initialize'")

@@ -205,3 +205,9 @@ def test_the_limits_and_the_forecast_count_a_shared_start_once(tmp_path, monkeyp
     limits = {"token_limit": tokens(once) + 1, "cost_limit": once.cost * 1.01}
     assert experiment(tmp_path / "b", methods="eoh,sample", **limits, **options).spent == once
     assert "2 new runs to take 2 calls" in caplog.text
+
+
+def test_the_races_of_a_first_population_count_for_no_other_method(tmp_path):
+    result = experiment(tmp_path / "out", methods="stable-plus,greedy", runs=1)
+    plus, greedy = (api.show(tmp_path / "out" / m.runs[0].folder) for m in result.tasks[0].methods)
+    assert plus.evaluations.race_runs > 0 == greedy.evaluations.race_runs
