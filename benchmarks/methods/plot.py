@@ -28,7 +28,7 @@ def draw(tasks: Mapping[str, Methods]) -> Figure:
         _curves(left, methods)
         _champions(right, methods)
         left.set_title(f"{task}: during the search", loc="left")
-        right.set_title("The champions, on fresh seeds", loc="left")
+        right.set_title("Each champion, and the mean", loc="left")
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
     lines = {line.get_label(): line for left, _ in rows for line in left.lines}
@@ -45,7 +45,7 @@ def _curves(axes: Axes, methods: Methods) -> None:
         shown += [y for x, y in curve if x >= SHOWN_FROM]
     margin = 0.06 * (max(shown) - min(shown))
     axes.set_ylim(min(shown) - margin, max(shown) + margin)
-    axes.set(xlabel="Tokens used", ylabel="Mean training gap, % (lower is better)")
+    axes.set(xlabel="Tokens used", ylabel="Mean training gap, %")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
@@ -55,4 +55,4 @@ def _champions(axes: Axes, methods: Methods) -> None:
         axes.plot(gaps, [y] * len(gaps), "o", color=COLOURS[method], fillstyle="none")
         axes.plot(fmean(gaps), y, "|", color=COLOURS[method], markersize=18, markeredgewidth=2)
     axes.set_yticks(range(len(methods)), list(methods))
-    axes.set(ylim=(len(methods) - 0.5, -0.5), xlabel="Held-out gap, %: each search, and the mean")
+    axes.set(ylim=(len(methods) - 0.5, -0.5), xlabel="Held-out gap, %")
