@@ -18,7 +18,7 @@ Kind = Literal[
     "audit", "edit", "remeasurement", "outdated", "samples",
 ]  # fmt: skip
 
-REVISIONS: dict[Kind, int] = {"outcome": 4, "audit": 2, "plans": 2}
+REVISIONS: dict[Kind, int] = {"outcome": 4, "audit": 3, "plans": 2}
 """Of the kinds of decision; 1 where none is given. Raise one when the same answers and scores can
 lead to another decision. What an earlier revision decided is then taken from the record."""
 

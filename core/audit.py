@@ -90,6 +90,13 @@ def finalists(
     return chosen if starter is None or starter in chosen else [*chosen, starter]
 
 
+def reserves(candidates: Sequence[Candidate], chosen: Sequence[Candidate]) -> list[Candidate]:
+    """The other designs with a better fitness than the best start, for when all `chosen` fail."""
+    starter, order = best_starter(candidates), ranked(candidates)
+    ahead = order[: order.index(starter)] if starter in order else order
+    return [c for c in leading(ahead) if c not in chosen]
+
+
 def best_starter(candidates: Sequence[Candidate]) -> Candidate | None:
     """The best algorithm that the run began with: one it was given, or else one written for it."""
     given = best_measured(c for c in candidates if c.phase == 1)

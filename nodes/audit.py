@@ -16,6 +16,7 @@ from ..core.audit import (
     Standing,
     best_starter,
     finalists,
+    reserves,
 )
 from ..core.errors import Fault
 from ..core.evaluator import combine
@@ -44,7 +45,7 @@ async def audit(state: SearchState, run: RunContext) -> SearchState:
         limits = run.time_limit(state), run.design_time_limit(state)
         auditor = Auditor(run, Place(state["phase"], "audit"), SIZES[mode], *limits)
         contenders = finalists(everyone, run.candidates(state["archive"]), auditor.size)
-        return await auditor.audit(unaudited, contenders, starter)
+        return await auditor.audit(unaudited, contenders, reserves(everyone, contenders), starter)
 
     result = await run.record.decide(Place(state["phase"], "audit", detail=mode), "audit", work)
     run.record.set_status("finished")
@@ -63,20 +64,21 @@ class Auditor:
     told: float = field(default_factory=time.monotonic)
 
     async def audit(
-        self, unaudited: Audit, contenders: list[Candidate], starter: Candidate | None
+        self,
+        unaudited: Audit,
+        contenders: list[Candidate],
+        waiting: list[Candidate],
+        starter: Candidate | None,
     ) -> Audit:
-        count = self.size.final_seeds
-        self.run.tell(f"Audit: {len(contenders)} finalists, on {count} fresh seeds.")
-        limits = {
-            c.id: self.design_time_limit
-            for c in contenders
-            if c.operator != "start" and c != starter
-        }
-        finals = (
-            self._on(c.algorithm, "train", "final", count, limits.get(c.id)) for c in contenders
-        )
-        results = dict(zip([c.id for c in contenders], await asyncio.gather(*finals), strict=True))
-        while alive := self._best_first(results):  # each pass rules out one that fails, or ends
+        results = await self._finals(contenders, starter)
+        while True:  # each pass rules out one that fails, calls up more, or ends
+            alive = self._best_first(results)
+            if waiting and all(c == starter for c in alive):
+                called, waiting = waiting[: self.size.measured], waiting[self.size.measured :]
+                results |= await self._finals(called, starter)
+                continue
+            if not alive:
+                return unaudited.model_copy(update={"finalists": results})
             champion, contest = alive[0], None
             if starter and starter in alive and len(alive) > 1:
                 challenger = next(c for c in alive if c != starter)
@@ -100,7 +102,21 @@ class Auditor:
                 contest=contest,
                 contributions=await self._contributions(champion, starter) if starter else {},
             )
-        return unaudited.model_copy(update={"finalists": results})
+
+    async def _finals(
+        self, contenders: list[Candidate], starter: Candidate | None
+    ) -> dict[str, Evaluation]:
+        count = self.size.final_seeds
+        self.run.tell(f"Audit: {len(contenders)} finalists, on {count} fresh seeds.")
+        limits = {
+            c.id: self.design_time_limit
+            for c in contenders
+            if c.operator != "start" and c != starter
+        }
+        finals = (
+            self._on(c.algorithm, "train", "final", count, limits.get(c.id)) for c in contenders
+        )
+        return dict(zip([c.id for c in contenders], await asyncio.gather(*finals), strict=True))
 
     def _best_first(self, results: dict[str, Evaluation]) -> tuple[Candidate, ...]:
         loss = self.run.task_info.loss

@@ -10,7 +10,7 @@ from task_files import write_task
 
 from stable_aad import api
 from stable_aad.checkpoints.place import Place
-from stable_aad.core.audit import SIZES, Audit
+from stable_aad.core.audit import SIZES, Audit, reserves
 from stable_aad.core.task_info import Measurement
 from stable_aad.nodes import audit
 
@@ -33,7 +33,7 @@ def audited(mode, trial, gain=0.0, noise=1.0, told=None):
     )
     auditor = audit.Auditor(run, Place(1, "audit"), SIZES[mode], 1.0, 1.0)
     unaudited = Audit(mode=mode, champion="A1")
-    return asyncio.run(auditor.audit(unaudited, list(FINALISTS.values()), FINALISTS["A1"]))
+    return asyncio.run(auditor.audit(unaudited, list(FINALISTS.values()), [], FINALISTS["A1"]))
 
 
 @pytest.mark.parametrize("mode", ["full", "quick"])
@@ -43,6 +43,34 @@ def test_luck_seldom_beats_the_start_and_a_real_gain_usually_does(mode):
     assert sum(result.champion != "A1" for result in lucky) <= 6
     assert max(result.contest.seeds for result in lucky) == SIZES[mode].contest_seeds[-1]
     assert sum(audited(mode, trial, gain=2).champion == "A2" for trial in range(20)) >= 17
+
+
+def test_when_every_finalist_fails_the_next_designs_are_called_up():
+    """A1 is the start, and A9 is behind it. The others fail on fresh seeds, but for A7 and A8."""
+    fitnesses = {1: 10, **{number: number for number in range(2, 9)}, 9: 11}
+    everyone = [candidate(number, fitness) for number, fitness in fitnesses.items()]
+    everyone = [c.model_copy(update={"phase": 1 + (c.id != "A1")}) for c in everyone]
+
+    async def measure(place, algorithm, split, seed, limit, **options):
+        (own,) = (c for c in everyone if c.algorithm == algorithm)
+        if own.fitness < 7:
+            return Measurement(cause="time", error="Too slow.")
+        return Measurement(scores=(own.fitness,))
+
+    run = SimpleNamespace(
+        measure=measure,
+        tell=print,
+        candidates=lambda ids: tuple(c for name in ids for c in everyone if c.id == name),
+        header=SimpleNamespace(seed=0),
+        task_info=SimpleNamespace(loss=float, maximize=False, holdout=()),
+    )
+    auditor, chosen = audit.Auditor(run, Place(2, "audit"), SIZES["quick"], 1, 1), everyone[:4]
+    waiting = reserves(everyone, chosen)
+    assert [c.id for c in waiting] == ["A5", "A6", "A7", "A8"]
+    result = asyncio.run(
+        auditor.audit(Audit(mode="quick", champion="A2"), chosen, waiting, everyone[0])
+    )
+    assert result.champion == "A7" and "A8" not in result.finalists
 
 
 def test_seeds_are_added_only_while_the_result_is_unclear():
