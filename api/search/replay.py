@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...checkpoints.place import Place
+from ...checkpoints.place import Place, tick
 from ...checkpoints.records import Kind
 from ...checkpoints.saver import copy_checkpoints, find_checkpoint, open_saver
 from ...checkpoints.store import RunStore
@@ -18,7 +18,7 @@ from ...core.task_info import Measurement
 from ...evaluation.client import TaskClient
 from ...nodes.events import Listener
 from ...nodes.runtime.context import RunContext
-from ...nodes.runtime.record import RunRecord, Work
+from ...nodes.runtime.record import Decided, RunRecord, Work
 from ...prompts.rendering import renderings
 from ..resources import Resources, locate_task
 from ..settings import changed_settings
@@ -149,6 +149,11 @@ class _ReadOnly(RunRecord):
     def _missing(self, place: Place) -> None:
         super()._missing(place)
         phase_ended = self.get(Place(place.phase, "update_archive")) is not None
+        if phase_ended and not place.candidate and place.tick == tick(place.phase, "offspring"):
+            # A step that the phase's offspring share, such as the incumbent's runs in a race.
+            made = (c for c in self._records.candidates().values() if c.phase == place.phase)
+            if any(self._records.is_older(Place(c.phase, "outcome", c.id)) for c in made):
+                raise Decided
         if self._was_finished or (phase_ended and place.node != "audit"):
             self._differs(place, "The record has no such step.")
         raise _Stop
