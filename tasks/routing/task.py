@@ -34,6 +34,7 @@ COMPONENTS = (
         HERE / "pieces" / "accept" / "start.py",
     ),
 )
+CHAMPION = {name: HERE / "pieces" / name / "champion.py" for name in ("ruin", "recreate", "accept")}
 
 
 def make_task(
@@ -59,6 +60,7 @@ def make_task(
             reference="the best known" if ours else "that of a fixed solution, which can be beaten",
         ),
         components=COMPONENTS,
+        named={"champion": CHAMPION},
         train=training,
         holdout=held_out,
         solve=solve,
