@@ -14,8 +14,9 @@ ROOT = Path(__file__).parents[2]
 FOLDER = Path(__file__).with_name("results")
 TASKS = {"routing": "routing", "flow-shop": ROOT / "examples" / "flow_shop" / "task.py"}
 RIVAL = "OpenEvolve"
-FRESH = {"seed": 100, "repeats": 5}
-"""The same for every champion. No search or audit has used them."""
+FRESH = {"seed": 100, "repeats": 5, "time_limit": 12}
+"""Seeds that no search or audit has used. The limit is loose, so that a busy machine fails no
+champion, and the tables give the time taken."""
 
 
 class HeldOut(Value):

@@ -74,3 +74,10 @@ def test_an_experiments_champion_is_measured_and_stored_once(tmp_path):
     (stored,) = results.read("flow-shop", tmp_path)["greedy"]
     again = api.evaluate(task, out / "task-greedy-1", held_out=True, **results.FRESH)
     assert stored.held_out.gap == pytest.approx(again.fitness)
+
+
+def test_the_docs_have_the_tables_of_the_stored_searches():
+    page = (ROOT / "docs" / "results.md").read_text("utf-8")
+    tasks = {task: results.read(task) for task in results.TASKS}
+    assert all(table.ranking(methods) in page for methods in tasks.values())
+    assert table.leads(tasks) in page
