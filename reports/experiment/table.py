@@ -32,7 +32,7 @@ def rows(task: TaskResult) -> list[list[str]]:
         runs = method.finished
         table.append([method.method, str(runs), *_fitnesses(method, runs), *counts])
     if start := task.start.search:
-        table.append([START, str(start.count), *_fitnesses(task.start, start.count), *"---"])
+        table.append([START, str(start.count), *_fitnesses(task.start, start.count), "-", "-", "-"])
     return table
 
 
